@@ -1,0 +1,1 @@
+"""Graphs: their structure, their files, and recovering them from a table."""

@@ -1,0 +1,41 @@
+"""Matching a graph's nodes to a table's columns."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Sequence
+
+import networkx as nx
+
+from ngm.errors import InputError, nearest
+from ngm.tables.schema import Name
+
+
+def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name]:
+    """The column of each node. Case, spaces, dots, dashes and underscores need not agree."""
+    if not isinstance(graph, nx.Graph):
+        raise InputError("The graph must be a networkx graph. Use read_graph or recover_graph.")
+    exact: dict[Hashable, Name] = {column: column for column in columns}
+    loose: dict[str, list[Name]] = {}
+    for column in columns:
+        loose.setdefault(letters(column), []).append(column)
+
+    matches: dict[Hashable, Name] = {}
+    unmatched = []
+    for node in graph:
+        candidates = [exact[node]] if node in exact else loose.get(letters(node), [])
+        if len(candidates) == 1:
+            matches[node] = candidates[0]
+        else:
+            unmatched.append(node)
+    if unmatched:
+        hints = [f"'{node}' (nearest: {nearest(node, columns)})" for node in unmatched[:4]]
+        raise InputError(
+            f"{len(unmatched)} name(s) in the graph match no single column of the table: "
+            f"{'; '.join(hints)}. Rename them in the graph."
+        )
+    return matches
+
+
+def letters(name: Hashable) -> str:
+    """What two spellings of one name have in common."""
+    return re.sub(r"[\s._-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()

@@ -1,0 +1,121 @@
+"""What a directed, undirected or mixed graph says about who may inform whom."""
+
+import itertools
+from collections.abc import Hashable, Sequence
+from typing import Literal, Self
+
+import networkx as nx
+
+from ngm.tables.schema import Name, Record
+
+EdgeKind = Literal["directed", "undirected", "bidirected"]
+Edge = tuple[Hashable, Hashable, EdgeKind]
+# Nodes of which one must have evidence at or below it for a message to pass; None for always.
+Gate = set[int] | None
+
+
+def edges_of(graph: nx.Graph) -> list[Edge]:
+    """Each edge once, with its kind. Opposite arcs with no `kind` are an undirected edge."""
+    edges: list[Edge] = []
+    for source, target, marked in graph.edges(data="kind"):
+        if source == target:
+            continue
+        kind: EdgeKind = "directed"
+        if marked == "bidirected":
+            kind = "bidirected"
+        elif marked == "undirected" or graph.has_edge(target, source):
+            kind = "undirected"
+        edges.append((source, target, kind))
+    once = {(frozenset(edge[:2]), edge[2]): edge for edge in reversed(edges)}
+    return list(reversed(once.values()))
+
+
+def graph_from(nodes: Sequence[Hashable], edges: Sequence[Edge]) -> nx.Graph:
+    """The inverse of `edges_of`: a `Graph` if every edge is undirected, else a `DiGraph`."""
+    undirected = all(kind == "undirected" for _, _, kind in edges)
+    graph: nx.Graph = nx.Graph() if undirected else nx.DiGraph()
+    graph.add_nodes_from(nodes)
+    for source, target, kind in edges:
+        if undirected or kind == "directed":
+            graph.add_edge(source, target)
+        else:
+            graph.add_edges_from([(source, target), (target, source)], kind=kind)
+    return graph
+
+
+class Structure(Record):
+    """A graph over numbered nodes: the modelled variables first, then any left-out columns."""
+
+    names: list[Name]
+    edges: list[tuple[int, int, EdgeKind]]
+
+    @classmethod
+    def of(cls, graph: nx.Graph, variables: Sequence[Name] = ()) -> Self:
+        names = list(dict.fromkeys([*variables, *graph]))
+        number: dict[Hashable, int] = {name: at for at, name in enumerate(names)}
+        edges = []
+        for source, target, kind in edges_of(graph):
+            a, b = number[source], number[target]
+            edges.append((a, b, kind) if kind == "directed" else (min(a, b), max(a, b), kind))
+        return cls(names=names, edges=sorted(edges))
+
+    def graph(self) -> nx.Graph:
+        named = [(self.names[a], self.names[b], kind) for a, b, kind in self.edges]
+        return graph_from(self.names, named)
+
+    def arcs(self) -> nx.DiGraph:
+        """An undirected edge as two arcs, and a bidirected one as a new, hidden common cause."""
+        arcs = nx.empty_graph(len(self.names), nx.DiGraph)
+        for a, b, kind in self.edges:
+            if kind == "bidirected":
+                arcs.add_edges_from([(len(arcs), a), (len(arcs), b)])
+            else:
+                arcs.add_edge(a, b, directed=kind == "directed")
+            if kind == "undirected":
+                arcs.add_edge(b, a, directed=False)
+        return arcs
+
+    def gates(self) -> list[dict[int, Gate]]:
+        """For each node of `arcs`, its Markov blanket and when it hears each member.
+
+        A node always hears its parents and its undirected neighbours. It hears a child, and the
+        other parents of that child's chain component, only when evidence lies at or below the
+        child. That leaves the moral graph of the evidence's ancestors, so separation is exact.
+        """
+        arcs = self.arcs()
+        gates: list[dict[int, Gate]] = [dict.fromkeys(arcs.pred[node]) for node in arcs]
+
+        def open_with(listener: int, speaker: int, child: int) -> None:
+            if (gate := gates[listener].setdefault(speaker, set())) is not None:
+                gate.add(child)
+
+        for component in nx.strongly_connected_components(arcs):
+            outside = {parent for node in component for parent in arcs.pred[node]} - component
+            for a, b in itertools.permutations(outside, 2):
+                open_with(a, b, min(component))
+            for child in component:
+                parents = [p for p, arc in arcs.pred[child].items() if arc.get("directed", True)]
+                for parent in parents:
+                    open_with(parent, child, child)
+                if component.intersection(parents):  # a directed cycle
+                    for a, b in itertools.permutations(parents, 2):
+                        open_with(a, b, child)
+        return gates
+
+    def blankets(self) -> dict[Name, list[Name]]:
+        """The variables that, once known, shield each one from all the rest."""
+        moral = nx.from_dict_of_lists(dict(enumerate(map(list, self.gates()))))
+        for hidden in range(len(self.names), len(moral)):
+            moral.add_edges_from(itertools.combinations(list(moral[hidden]), 2))
+            moral.remove_node(hidden)
+        return {name: [self.names[n] for n in moral[at]] for at, name in enumerate(self.names)}
+
+    def ancestral_order(self) -> list[int]:
+        """The nodes of `arcs`: parents first, and breadth-first within undirected parts."""
+        arcs = self.arcs()
+        components = nx.condensation(arcs)
+        order: list[int] = []
+        for component in nx.topological_sort(components):
+            members = sorted(components.nodes[component]["members"])
+            order += nx.bfs_tree(arcs.subgraph(members), max(members, key=arcs.degree))
+        return order

@@ -1,0 +1,1 @@
+"""Tables: reading files, describing columns, and coding values for the models."""

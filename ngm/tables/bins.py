@@ -1,0 +1,189 @@
+"""A numeric column as a few dozen bins, with enough detail to turn bins back into numbers."""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from ngm.tables.schema import Record
+
+Floats = NDArray[np.floating]
+Integers = NDArray[np.integer]
+
+_MOST_BINS = 64
+_ROWS_FOR_FINER_BINS = 200  # with this many rows per value, twice as many values keep a bin each
+# Bins and favourite values are stored with the model, so each must stand for several rows.
+_FEWEST_ROWS = 5
+_MOST_FAVOURITES = 2_000
+_WIDEST_SCORE = 3.3
+_HISTOGRAM_BARS = 20
+
+
+class Bins(Record):
+    """Bins cut evenly in normal score, so that the tails stay resolved.
+
+    Inside a bin, values follow `low + (high - low) * u ** power` for uniform `u`, with the power
+    that gives the bin its true mean.
+    """
+
+    cuts: list[float]
+    lows: list[float]
+    highs: list[float]
+    means: list[float]
+    variances: list[float]
+    counts: list[int]
+    favourites: list[float]
+    favourite_counts: list[int]
+    step: float  # every value is a multiple of this; 0 where there is no such grid
+
+    @classmethod
+    def fit(cls, numbers: Floats) -> Self:
+        values, counts = np.unique(numbers, return_counts=True)
+        starts = _bin_starts(counts)
+        sizes = np.add.reduceat(counts, starts)
+        spans = np.diff([*starts, len(values)])
+        least, most = values[starts], values[starts + spans - 1]
+        means = (np.add.reduceat(values * counts, starts) / sizes).clip(least, most)
+        squares = counts * (values - np.repeat(means, spans)) ** 2
+        cuts = (most[:-1] + least[1:]) / 2
+        lows, highs = _bounds(least, most, means, cuts)
+        common = np.argsort(-counts, kind="stable")[:_MOST_FAVOURITES]
+        common = np.sort(common[counts[common] >= _FEWEST_ROWS])
+        return cls(
+            cuts=cuts.tolist(),
+            lows=lows.tolist(),
+            highs=highs.tolist(),
+            means=means.tolist(),
+            variances=(np.add.reduceat(squares, starts) / sizes).tolist(),
+            counts=sizes.tolist(),
+            favourites=values[common].tolist(),
+            favourite_counts=counts[common].tolist(),
+            step=_grid_step(values),
+        )
+
+    def covers(self, numbers: Floats, margin: float = 0.05) -> NDArray[np.bool_]:
+        """Which numbers lie in the data's range, give or take `margin` of that range."""
+        slack = margin * (self.highs[-1] - self.lows[0])
+        # The stored ends were rounded inward by less than half of their bin.
+        low = self.lows[0] - max(slack, (self.highs[0] - self.lows[0]) / 2)
+        high = self.highs[-1] + max(slack, (self.highs[-1] - self.lows[-1]) / 2)
+        return (numbers >= low) & (numbers <= high)
+
+    def moments(self, probabilities: Floats) -> tuple[Floats, Floats]:
+        """Mean and standard deviation for `[..., bin]` probabilities."""
+        mean = probabilities @ np.array(self.means)
+        squares = (np.array(self.means) - mean[..., None]) ** 2 + np.array(self.variances)
+        return mean, np.sqrt((probabilities * squares).sum(-1))
+
+    def quantile(self, probabilities: Floats, share: float) -> float:
+        below = np.cumsum(probabilities)
+        at = min(int(np.searchsorted(below, max(share, 1e-12))), len(below) - 1)
+        within = np.clip(1 - (below[at] - share) / max(probabilities[at], 1e-300), 0, 1)
+        return float(self._spread(np.array([at]), np.array([within]), np.array(self.means))[0])
+
+    @cached_property
+    def histogram_edges(self) -> list[float]:
+        """Round, equal-width bars over the bulk of the column, in step with its grid."""
+        shares = np.array(self.counts) / sum(self.counts)
+        low, high = self.quantile(shares, 0.005), self.quantile(shares, 0.995)
+        if high == low:
+            low, high = self.lows[0], self.highs[-1]
+        unit = self.step or 1.0
+        rough = (high - low) / _HISTOGRAM_BARS / unit or 1.0
+        decade = 10.0 ** math.floor(math.log10(rough))
+        units = next(size * decade for size in (1, 2, 5, 10) if size * decade >= rough)
+        width = max(units * unit, self.step)
+        bars = np.arange(math.floor(low / width + 1e-9), math.floor(high / width + 1e-9) + 2)
+        return [float(edge) for edge in bars * width - self.step / 2]
+
+    @cached_property
+    def histogram_values(self) -> list[float]:
+        """A round value in the middle of each bar, inside the data's range."""
+        edges = np.array(self.histogram_edges)
+        middles = (edges[:-1] + edges[1:]) / 2
+        if self.step:
+            middles = np.ceil(middles / self.step - 1e-6) * self.step
+        return [float(f"{value:.12g}") for value in middles.clip(self.lows[0], self.highs[-1])]
+
+    def histogram(self, probabilities: Floats) -> Floats:
+        """The probability of each bar of `histogram_edges`; the outer bars take the tails."""
+        edges = np.array(self.histogram_edges[1:-1])[:, None]
+        lows, widths = np.array(self.lows), np.subtract(self.highs, self.lows)
+        within = np.where(widths > 0, (edges - lows) / np.maximum(widths, 1e-300), edges > lows)
+        below = within.clip(0, 1) ** (1 / self._powers(np.array(self.means))) @ probabilities
+        return np.diff(below, prepend=0, append=probabilities.sum()).clip(0)
+
+    def draw(self, cells: Integers, rng: np.random.Generator) -> Floats:
+        """A value in each bin: a favourite as often as in the data, else a new one on the grid."""
+        counts, favourites = np.array(self.counts), np.array(self.favourites)
+        homes = np.searchsorted(self.cuts, favourites)
+        weights = np.array(self.favourite_counts, dtype=int)
+        taken = np.bincount(homes, weights, len(counts))
+        totals = counts * np.array(self.means) - np.bincount(
+            homes, weights * favourites, len(counts)
+        )
+        numbers = self._spread(cells, rng.random(len(cells)), totals / (counts - taken).clip(1))
+        row = rng.integers(counts[cells])
+        is_favourite = row < taken[cells]
+        rank = (np.cumsum(taken) - taken)[cells] + row
+        numbers[is_favourite] = favourites[np.cumsum(weights).searchsorted(rank[is_favourite] + 1)]
+        return numbers
+
+    def _powers(self, means: Floats) -> Floats:
+        widths = np.subtract(self.highs, self.lows)
+        balance = (means - self.lows) / np.where(widths > 0, widths, 1)
+        return 1 / balance.clip(0.02, 0.98) - 1
+
+    def _spread(self, cells: Integers, uniform: Floats, means: Floats) -> Floats:
+        lows, highs = np.array(self.lows)[cells], np.array(self.highs)[cells]
+        numbers: Floats = lows + (highs - lows) * uniform ** self._powers(means)[cells]
+        if not self.step:
+            return numbers
+        first, last = np.ceil(lows / self.step - 1e-6), np.floor(highs / self.step + 1e-6)
+        return np.round(np.round(numbers / self.step).clip(first, last) * self.step, 6)
+
+
+def normal_scores(counts: Floats | Integers) -> Floats:
+    """The standard normal quantile at the middle of each of a run of ordered groups."""
+    scores: Floats = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
+    return scores
+
+
+def _bin_starts(counts: Integers) -> Integers:
+    """The index of the first distinct value of each bin."""
+    starts = np.arange(len(counts))
+    well_filled = counts.mean() > _ROWS_FOR_FINER_BINS
+    if len(counts) > _MOST_BINS * (2 if well_filled else 1):
+        limit = min(_WIDEST_SCORE, -ndtri(_FEWEST_ROWS / counts.sum()))
+        cells = np.digitize(normal_scores(counts), np.linspace(-limit, limit, _MOST_BINS - 1))
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    before = np.cumsum(counts) - counts
+    kept = [0]
+    for start in starts[1:]:
+        if min(before[start] - before[kept[-1]], counts.sum() - before[start]) >= _FEWEST_ROWS:
+            kept.append(int(start))
+    return np.array(kept)
+
+
+def _bounds(least: Floats, most: Floats, means: Floats, cuts: Floats) -> tuple[Floats, Floats]:
+    """Bins meet at their cuts. At gaps and at the ends they stop short of any one row's value."""
+    widths = most - least
+    precision = 10.0 ** np.floor(np.log10(np.where(widths > 0, widths / 5, 1)))
+    lows = np.minimum(np.ceil(least / precision) * precision, means)
+    highs = np.maximum(np.floor(most / precision) * precision, means)
+    half_gaps = cuts - most[:-1]
+    lows[1:] = np.where(half_gaps <= widths[1:] / 2, cuts, lows[1:])
+    highs[:-1] = np.where(half_gaps <= widths[:-1] / 2, cuts, highs[:-1])
+    return np.where(widths > 0, lows, least), np.where(widths > 0, highs, most)
+
+
+def _grid_step(values: Floats) -> float:
+    for decimals in range(7):
+        scaled = values * 10**decimals
+        whole = np.round(scaled)
+        if np.abs(whole).max() < 2**53 and np.allclose(scaled, whole, rtol=1e-13, atol=0):
+            return float(np.gcd.reduce(whole.astype(np.int64)) / 10**decimals)
+    return 0.0

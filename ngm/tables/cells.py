@@ -1,0 +1,126 @@
+"""From columns of text to numbers, truth values and labels, saying how each was read."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ngm.errors import InputError, listing
+
+DecimalMark = Literal[".", ","]
+
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>"}
+# Among labels these can be states ("-" for a negative test); among numbers they cannot.
+_BLANKS_AMONG_NUMBERS = {
+    *("*", ".", "..", "-", "--", "\u2013", "\u2014", "n.a.", "n.a", "nd", "missing", "unknown"),
+    *("#div/0!", "#value!", "#num!", "#ref!", "#null!", "inf", "-inf", "\\n"),
+}
+_SHORT_WORDS = {"no", "y", "n", "m", "f"}
+_PREFIX = r"^(?:[<>]=?|[\u2264\u2265])?\s*[$\u20ac\u00a3]?\s*"
+_SUFFIX = r"\s*[%$\u20ac\u00a3]$"
+_UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\d\s]{1,7})")
+_CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
+_MOST_BANDS = 12
+
+
+def _number_pattern(mark: DecimalMark) -> str:
+    point, group = (r"\.", r"[, ']") if mark == "." else (",", r"[. ']")
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
+    return rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+
+
+def _without_unit(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Strip the first cell's unit from all. Cells in any other unit then fail to be numbers."""
+    unit = _UNIT.fullmatch(cells.iloc[0]) if len(cells) else None
+    return cells.str.removesuffix(unit[1]).str.rstrip() if unit else cells
+
+
+class TextColumn:
+    """One column of text. All the work is done on its distinct spellings."""
+
+    def __init__(self, name: str, cells: "pd.Series[str]") -> None:
+        self.name = name
+        self.notes: list[str] = []
+        self._codes, distinct = pd.factorize(cells)
+        spellings = pd.Series(distinct, dtype="str")
+        self._spellings = spellings
+        self._lower = spellings.str.lower()
+        self._blank = self._lower.isin(_BLANKS)
+        self._not_number = self._blank | self._lower.isin(_BLANKS_AMONG_NUMBERS)
+        self._written = spellings[~self._not_number].str.replace("\u2212", "-")
+        self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
+        self._digits = _without_unit(self._digits)
+        self.marks = self._possible_marks()
+
+    def _possible_marks(self) -> list[DecimalMark]:
+        """The decimal marks under which every cell is a number: none for a column of labels."""
+        digits = self._digits
+        are_codes = digits.str.fullmatch(r"0\d+").any() or digits.str.fullmatch(r"\d{16,}").any()
+        are_bands = len(digits) <= _MOST_BANDS and self._written.str.match("[<>≤≥]").any()
+        if digits.empty or are_codes or are_bands:
+            return []
+        marks: tuple[DecimalMark, ...] = (".", ",")
+        return [mark for mark in marks if digits.str.fullmatch(_number_pattern(mark)).all()]
+
+    def values(self, usual_mark: DecimalMark | None) -> pd.Series:
+        """The typed column. `usual_mark` settles cells such as `1,234`."""
+        distinct = self._numbers(usual_mark) if self.marks else None
+        if distinct is None:
+            distinct = self._labels()
+        if markers := [text for text in self._spellings[distinct.isna()] if text]:
+            self.notes.append(f"'{self.name}': {listing(markers)} read as not recorded.")
+        return distinct.take(self._codes).reset_index(drop=True)
+
+    def _numbers(self, usual_mark: DecimalMark | None) -> pd.Series | None:
+        mark = self._choose_mark(usual_mark)
+        plain = self._digits.str.replace("[, ']" if mark == "." else "[. ']", "", regex=True)
+        numbers = plain.str.replace(",", ".").astype(float)
+        if _CODE_NAME.search(self.name) and numbers.duplicated().any():
+            return None  # the diagnosis codes 250.1 and 250.10 differ
+        for example in self._written[self._written != plain].index[:1]:
+            self.notes.append(
+                f"'{self.name}': cells such as '{self._written[example]}' were read as numbers "
+                f"({numbers[example]:.12g})."
+            )
+        numbers = numbers.reindex(self._spellings.index)
+        whole = numbers.notna().all() and plain.str.fullmatch(r"[+-]?\d+").all()
+        return numbers.astype("int64") if whole else numbers
+
+    def _choose_mark(self, usual_mark: DecimalMark | None) -> DecimalMark:
+        if len(self.marks) == 1:
+            return self.marks[0]
+        with_comma = self._digits[self._digits.str.contains(",")]
+        if usual_mark is None and len(with_comma):
+            raise InputError(
+                f"In column '{self.name}', '{with_comma.iloc[0]}' could have a decimal comma or "
+                "a thousands separator. Save the file with decimal points and no thousands "
+                "separators."
+            )
+        return usual_mark or "."
+
+    def _labels(self) -> pd.Series:
+        recorded = self._lower[~self._blank]
+        if recorded.empty:
+            return pd.Series(np.nan, index=self._spellings.index)
+        if recorded.isin(["true", "false"]).all():
+            truth = self._lower == "true"
+            return truth.astype("boolean").mask(self._blank) if self._blank.any() else truth
+        # Case tells short labels apart (genotypes AA, Aa, aa), so only words are merged.
+        is_word = (self._lower.str.len() > 2) | self._lower.isin(_SHORT_WORDS)
+        word = self._lower.where(is_word, self._spellings)
+        commonest_first = np.argsort(-np.bincount(self._codes), kind="stable")
+        labels = self._spellings.iloc[commonest_first].groupby(word).transform("first")
+        labels = labels.sort_index().mask(self._blank)
+        merged = (labels != self._spellings) & ~self._blank
+        for label, spellings in list(self._spellings[merged].groupby(labels))[:5]:
+            self.notes.append(f"'{self.name}': {listing(spellings)} merged into '{label}'.")
+        return labels
+
+
+def usual_decimal_mark(columns: list[TextColumn], delimiter: str) -> DecimalMark | None:
+    """The decimal mark of the file as a whole, where its unambiguous columns agree on one."""
+    settled = {column.marks[0] for column in columns if len(column.marks) == 1}
+    if len(settled) == 1:
+        return settled.pop()
+    return "." if delimiter == "," else None

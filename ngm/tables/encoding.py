@@ -1,0 +1,203 @@
+"""Values to cells and back. A cell is a category's state or a number's bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ngm.errors import InputError
+from ngm.tables.bins import Bins, Floats, Integers, normal_scores
+from ngm.tables.schema import Column, Record, Schema, State, as_numbers, label
+
+BLANK = -1
+UNKNOWN = -2
+INVALID = -3
+
+FEWEST_ROWS = 20
+
+_BUMP_CENTRES = np.linspace(-2.4, 2.4, 7)
+_BUMP_WIDTH = 0.6
+_MOST_CONTRASTS = 12
+_ROWS_FOR_OWN_CODE = 100
+_SPIKES = 2
+_SPIKE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What is known in each row. Both arrays are `[variable, row]`.
+
+    `cells` holds a cell, `BLANK` or `UNKNOWN`. `positions` keeps a number's exact value, as a
+    fractional index between the means of neighbouring bins; for a category it equals the cell.
+    """
+
+    cells: Integers
+    positions: Floats
+
+    @classmethod
+    def unknown(cls, variables: int, rows: int) -> Self:
+        shape = (variables, rows)
+        return cls(np.full(shape, UNKNOWN, np.int16), np.zeros(shape, np.float32))
+
+    def __len__(self) -> int:
+        return int(self.cells.shape[1])
+
+    def take(self, rows: slice | Integers) -> "Findings":
+        return Findings(self.cells[:, rows], self.positions[:, rows])
+
+    def set(self, variable: int, coded: tuple[Integers, Floats]) -> None:
+        self.cells[variable], self.positions[variable] = coded
+
+
+class Coding(Record):
+    """One modelled column: its cells and how often the table has each."""
+
+    column: Column
+    dtype: str
+    counts: list[int]
+    blanks: int
+    states: tuple[State, ...] = ()  # in cell order
+    bins: Bins | None = None
+
+    @classmethod
+    def fit(cls, column: Column, values: pd.Series) -> Self:
+        recorded = values.dropna()
+        dtype, blanks = str(values.dtype), len(values) - len(recorded)
+        if column.kind == "number":
+            bins = Bins.fit(as_numbers(recorded))
+            dtype = dtype if values.dtype.kind in "iuf" else "float64"
+            return cls(column=column, dtype=dtype, counts=bins.counts, blanks=blanks, bins=bins)
+        codes, distinct = pd.factorize(recorded)
+        counts = dict(zip(distinct.tolist(), np.bincount(codes).tolist(), strict=True))
+        seen = tuple(state for state in column.states if state in counts)
+        states = seen
+        if column.kind == "category":  # commonest first, so that relabelling changes nothing
+            rank = {state: (-count, at) for at, (state, count) in enumerate(counts.items())}
+            states = tuple(sorted(seen, key=rank.__getitem__))
+        return cls(
+            column=column.model_copy(update={"states": seen}),
+            dtype=dtype,
+            counts=[counts[state] for state in states],
+            blanks=blanks,
+            states=states,
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @property
+    def frequencies(self) -> Floats:
+        """The table's share of each cell, then of blanks."""
+        return np.array([*self.counts, self.blanks]) / (sum(self.counts) + self.blanks)
+
+    @property
+    def display_order(self) -> list[int]:
+        """The cell of each of the column's states."""
+        cells = {state: cell for cell, state in enumerate(self.states)}
+        return [cells[state] for state in self.column.states]
+
+    def encode(self, values: pd.Series) -> tuple[Integers, Floats]:
+        """Cells and positions. A blank is `UNKNOWN` where the table had none to learn from."""
+        if self.bins is not None:
+            numbers = as_numbers(values)
+            cells = np.where(
+                np.isfinite(numbers), np.searchsorted(self.bins.cuts, numbers), INVALID
+            )
+            positions = np.interp(np.nan_to_num(numbers), self.bins.means, np.arange(self.size))
+        else:
+            codes, distinct = pd.factorize(values)
+            lookup: dict[object, int] = {label(s): cell for cell, s in enumerate(self.states)}
+            lookup |= {state: cell for cell, state in enumerate(self.states)}
+            found = [lookup.get(value, lookup.get(label(value), INVALID)) for value in distinct]
+            cells = np.array([*found, INVALID])[codes]
+            positions = cells.clip(0).astype(float)
+        cells[values.isna().to_numpy()] = BLANK if self.blanks else UNKNOWN
+        return cells, positions
+
+    def decode(self, cells: Integers, rng: np.random.Generator) -> pd.Series:
+        """A value for each cell, in the column's own type."""
+        if self.bins is not None:
+            values = pd.Series(self.bins.draw(cells.clip(0), rng))
+        else:
+            values = pd.Series(np.array(self.states, dtype=object)[cells.clip(0)], dtype=object)
+        return self.typed(values.mask(cells == BLANK))
+
+    def typed(self, values: pd.Series) -> pd.Series:
+        """The values in the column's own type, unless that would cut off their decimals."""
+        if self.dtype == "category":
+            ordered = self.column.kind == "ordered"
+            return values.astype(pd.CategoricalDtype(list(self.column.states), ordered))
+        if self.bins is not None and "int" in self.dtype.lower() and (values.dropna() % 1).any():
+            return values
+        return values.astype(pd.api.types.pandas_dtype(self.dtype))
+
+    def smooth_features(self) -> Floats:
+        """`[cell, feature]` for a number or ordered column.
+
+        The features are the normal score z, the value on its own scale with the tails drawn in,
+        (z² - 1) / 2, bumps along z, and flags for values that a large share of the rows have.
+        """
+        counts = np.array(self.counts)
+        shares, z = counts / counts.sum(), normal_scores(counts)
+        values = np.arange(self.size) if self.bins is None else np.array(self.bins.means)
+        centred = values - shares @ values
+        scaled = 3 * np.arcsinh(centred / (np.sqrt(shares @ centred**2) or 1) / 3)
+        bumps = np.exp(-(((z[:, None] - _BUMP_CENTRES) / _BUMP_WIDTH) ** 2) / 2)
+        spikes = np.zeros((self.size, _SPIKES))
+        for at, cell in enumerate(np.argsort(-shares, kind="stable")[:_SPIKES]):
+            spikes[cell, at] = shares[cell] > _SPIKE_SHARE
+        return np.column_stack([z, scaled, (z**2 - 1) / 2, bumps, spikes])
+
+    def distinctness(self) -> Floats:
+        """From 0 to 1 for each cell: how far it may behave unlike its neighbours.
+
+        A single value that many rows share can be a code, a cap or a tariff, and not just a size.
+        """
+        is_one_value = np.equal(self.bins.lows, self.bins.highs) if self.bins else True
+        return np.sqrt(np.array(self.counts) / _ROWS_FOR_OWN_CODE).clip(max=1) * is_one_value
+
+    def contrasts(self) -> Floats:
+        """`[cell, feature]`, blank last: a few uncorrelated features of unit variance.
+
+        They span the states of a category, or z and z² of a number, and a flag for blanks. The
+        first rises with the value, where the values have an order.
+        """
+        counts = np.array(self.counts)
+        if self.column.kind != "category":
+            z = normal_scores(counts)
+            recorded = np.column_stack([z, z**2])
+        elif self.size == 2:
+            recorded = np.argsort(self.display_order)[:, None].astype(float)
+        else:  # the commonest states each get a feature, and the rest share one
+            recorded = np.eye(self.size, min(self.size - 1, _MOST_CONTRASTS))
+        raw = np.zeros((self.size + 1, recorded.shape[1] + 1))
+        raw[:BLANK, :-1] = recorded - counts @ recorded / counts.sum()
+        raw[BLANK, -1] = 1
+        shares = self.frequencies
+        kept: list[Floats] = []
+        for feature in (raw - shares @ raw).T:  # Gram-Schmidt under the table's frequencies
+            rest = feature - sum((shares @ (feature * other)) * other for other in kept)
+            if (variance := shares @ rest**2) > 1e-12:
+                kept.append(rest / np.sqrt(variance))
+        return np.array(kept).reshape(-1, self.size + 1).T
+
+
+def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:
+    if len(table) < FEWEST_ROWS:
+        raise InputError(
+            f"The table has {len(table)} row(s). Learning needs at least {FEWEST_ROWS}, and "
+            "answers are rough below a few hundred. Add rows."
+        )
+    return [Coding.fit(column, table[column.name]) for column in schema.modelled]
+
+
+def encode(table: pd.DataFrame, codings: Sequence[Coding]) -> Findings:
+    """The table's rows as findings; a column that it lacks is unknown."""
+    findings = Findings.unknown(len(codings), len(table))
+    for variable, coding in enumerate(codings):
+        if coding.column.name in table:
+            findings.set(variable, coding.encode(table[coding.column.name]))
+    return findings

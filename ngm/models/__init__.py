@@ -1,0 +1,1 @@
+"""Models: the one question they all answer, what is built on it, training, and storage."""

@@ -1,0 +1,175 @@
+"""Exact message passing, for graphs that are thin enough.
+
+Where the joint distribution is a product of small family tables, P(node | parents), messages need
+not be learned: variables are summed out one at a time. The answers then obey the rules of
+probability however long the path and however rare the evidence.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ngm.models.families import Families, axis_lengths
+from ngm.models.sampling import draw_cells
+from ngm.tables.bins import Floats, Integers
+from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+
+_ENTRIES_PER_BATCH = 4_000_000
+
+# Variables in elimination order, and values with an axis for each and a last one for rows.
+Factor = tuple[list[int], Tensor]
+
+
+class Tables:
+    """Inference on `[parent, ..., parent, child]` tables, in double precision."""
+
+    def __init__(self, families: Families, codings: Sequence[Coding], tables: list[Tensor]) -> None:
+        self.families = families
+        self.stored = [table.float().contiguous() for table in tables]
+        self._tables = [t.double() / t.double().sum(-1, keepdim=True) for t in self.stored]
+        self._codings = codings
+        self._lengths = axis_lengths(codings)
+        self._numbers = [v for v, coding in enumerate(codings) if coding.bins is not None]
+        self._rank = {variable: rank for rank, variable in enumerate(families.elimination)}
+
+    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """For each target, `[row, cell]` probabilities with blank as the last cell."""
+        answers: list[Floats] = [
+            np.zeros((len(findings), self._codings[t].size + 1)) for t in targets
+        ]
+        for rows in self._batches(findings, targets):
+            posteriors = self._posteriors(findings.take(rows), targets)
+            for target, answer, posterior in zip(targets, answers, posteriors, strict=True):
+                # Where no finding bears on a variable, the table's own count is the best answer.
+                untouched = np.abs(posterior - self._priors[target]).max(1) < 1e-13
+                # Single precision hides the rounding noise that a separated finding leaves.
+                posterior = posterior.astype(np.float32).astype(float)
+                answer[rows, : posterior.shape[1]] = posterior / posterior.sum(1, keepdims=True)
+                answer[rows[untouched]] = self._codings[target].frequencies
+        return answers
+
+    def draw(self, evidence: Findings, rows: int, rng: np.random.Generator) -> dict[int, Integers]:
+        """Cells of every unknown variable: sum them out, then draw them in the reverse order."""
+        unknown = np.flatnonzero(evidence.cells[:, 0] == UNKNOWN).tolist()
+        products, _ = self._eliminate(self._factors(evidence, unknown))
+        drawn: dict[int, Integers] = {}
+        for (variable, *given), product in reversed(products):
+            weights = np.moveaxis(product[..., 0].numpy(), 0, -1)[tuple(drawn[v] for v in given)]
+            drawn[variable] = draw_cells(np.broadcast_to(weights, (rows, weights.shape[-1])), rng)
+        return {v: np.where(at == self._codings[v].size, BLANK, at) for v, at in drawn.items()}
+
+    @cached_property
+    def _priors(self) -> list[Floats]:
+        variables = len(self._codings)
+        return self._posteriors(Findings.unknown(variables, 1), range(variables))
+
+    def _posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """P(target) is the gradient of log P(evidence) for a factor of ones on the target."""
+        with torch.inference_mode(False), torch.enable_grad():
+            ones = [
+                torch.ones(self._lengths[t], len(findings), dtype=torch.double, requires_grad=True)
+                for t in targets
+            ]
+            probes = [([target], one) for target, one in zip(targets, ones, strict=True)]
+            _, totals = self._eliminate(self._factors(findings, targets) + probes)
+            log_evidence = torch.cat(totals).log().sum()
+            return [gradient.T.numpy() for gradient in torch.autograd.grad(log_evidence, ones)]
+
+    def _relevant(self, findings: Findings, targets: Sequence[int]) -> set[int]:
+        """The targets, the evidence and their ancestors. All other tables sum to one."""
+        waiting = [*targets, *np.flatnonzero((findings.cells != UNKNOWN).any(1)).tolist()]
+        relevant = set(waiting)
+        while waiting:
+            parents = set(self.families.parents[waiting.pop()]) - relevant
+            relevant |= parents
+            waiting += parents
+        return relevant
+
+    def _open_axes(self, variable: int, always: Sequence[bool]) -> list[int]:
+        family = [*self.families.parents[variable], variable]
+        return sorted((v for v in family if not always[v]), key=self._rank.__getitem__)
+
+    def _factors(self, findings: Findings, targets: Sequence[int]) -> list[Factor]:
+        known = findings.cells != UNKNOWN
+        always, sometimes = known.all(1).tolist(), known.any(1).tolist()
+        factors = []
+        for variable in sorted(self._relevant(findings, targets)):
+            if axes := self._open_axes(variable, always):
+                factors.append((axes, self._at_evidence(variable, axes, findings)))
+            if sometimes[variable] and not always[variable]:
+                cells = findings.cells[variable]
+                states = np.arange(self._lengths[variable])[:, None]
+                allowed = (cells == UNKNOWN) | (states == cells % len(states))
+                factors.append(([variable], torch.tensor(allowed, dtype=torch.double)))
+        return factors
+
+    def _at_evidence(self, variable: int, axes: list[int], findings: Findings) -> Tensor:
+        """A family's table with its known variables fixed; numbers lie between two bins."""
+        family = [*self.families.parents[variable], variable]
+        fixed = [v for v in family if v not in axes]
+        table = self._tables[variable].permute([family.index(v) for v in axes + fixed])
+        if not fixed:
+            return table[..., None]
+        choices = []
+        for v in fixed:
+            at = torch.tensor(np.where(findings.cells[v] == BLANK, -1.0, findings.positions[v]))
+            below, past = at.floor().long(), (at - at.floor()).double()
+            choices.append([(below, 1 - past), *([(at.ceil().long(), past)] if past.any() else [])])
+        corners = (zip(*corner, strict=True) for corner in itertools.product(*choices))
+        return reduce(torch.add, (table[(..., *at)] * math.prod(share) for at, share in corners))
+
+    def _eliminate(self, factors: list[Factor]) -> tuple[list[Factor], list[Tensor]]:
+        """Sum out every variable. Returns the product formed for each, and what remains."""
+        waiting: dict[int, list[Factor]] = {}
+        for factor in factors:
+            waiting.setdefault(factor[0][0], []).append(factor)
+        products, totals = [], []
+        for variable in self.families.elimination:
+            if not (parts := waiting.pop(variable, None)):
+                continue
+            axes = sorted({v for own, _ in parts for v in own}, key=self._rank.__getitem__)
+            aligned = [
+                values.reshape([self._lengths[v] if v in own else 1 for v in axes] + [-1])
+                for own, values in sorted(parts, key=lambda part: part[1].numel())
+            ]
+            product = reduce(torch.mul, aligned)
+            products.append((axes, product))
+            message = product.sum(0)
+            if len(axes) == 1:
+                totals.append(message)
+            else:  # rescaled so that long products do not underflow
+                scale = message.detach().flatten(0, -2).amax(0)
+                waiting.setdefault(axes[1], []).append((axes[1:], message / scale))
+        return products, totals
+
+    def _batches(self, findings: Findings, targets: Sequence[int]) -> Iterator[Integers]:
+        """Rows that know the same numbers, in batches that fit in memory."""
+        if len(findings) == 1:
+            yield np.arange(1)
+            return
+        known = findings.cells != UNKNOWN
+        groups = np.zeros(len(findings), dtype=int)
+        for number in self._numbers:
+            groups = np.unique(2 * groups + known[number], return_inverse=True)[1]
+        order = np.argsort(groups, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            always = known[:, rows].all(1).tolist()
+            relevant = self._relevant(findings.take(rows), targets)
+            scopes = [self._open_axes(variable, always) for variable in relevant]
+            size = max(1, _ENTRIES_PER_BATCH // self._entries(scopes))
+            yield from np.split(rows, range(size, len(rows), size))
+
+    def _entries(self, scopes: list[list[int]]) -> int:
+        """How many numbers `_eliminate` forms for one row."""
+        cliques: dict[int, set[int]] = {}
+        for axes in filter(None, scopes):
+            cliques.setdefault(axes[0], set()).update(axes)
+        for variable in self.families.elimination:
+            if rest := cliques.get(variable, set()) - {variable}:
+                cliques.setdefault(min(rest, key=self._rank.__getitem__), set()).update(rest)
+        return sum(math.prod(self._lengths[v] for v in clique) for clique in cliques.values())

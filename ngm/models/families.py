@@ -1,0 +1,182 @@
+"""Whether a graph is thin enough for exact message passing, and its family tables if so."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import gammaln, log_softmax
+
+from ngm.graphs.structure import Structure
+from ngm.tables.bins import Floats, Integers, normal_scores
+from ngm.tables.encoding import BLANK, Coding, Findings
+from ngm.tables.schema import Record
+
+_MOST_CLIQUE_ENTRIES = 8_000_000
+_MOST_FAMILY_ENTRIES = 1_000_000
+_MOST_PARENT_SETTINGS = 100_000
+_NATS_PER_PARENT = 20  # about what the network's bends gain by chance on their own training rows
+_ROWS_PER_STRATUM = 4
+_TILT_RIDGE = 0.02
+_PRIOR_WEIGHTS = 2.0 ** np.arange(-1, 17)
+
+
+class Families(Record):
+    """Each variable's parents, and an order in which variables are cheap to sum out."""
+
+    parents: list[list[int]]
+    elimination: list[int]
+
+    @classmethod
+    def of(cls, structure: Structure, codings: Sequence[Coding]) -> Self | None:
+        """The families of a graph that states the same independences as a thin DAG, else None."""
+        dag = _equivalent_dag(structure)
+        if dag is None or len(dag) != len(codings):
+            return None
+        lengths = axis_lengths(codings)
+        parents = [sorted(dag.pred[node]) for node in range(len(dag))]
+        settings = [math.prod(lengths[parent] for parent in family) for family in parents]
+        entries = sum(count * length for count, length in zip(settings, lengths, strict=True))
+        if sum(settings) > _MOST_PARENT_SETTINGS or entries > _MOST_FAMILY_ENTRIES:
+            return None
+        # Tables that split the rows too finely would be noisy, and would single out patients.
+        strata = [
+            math.prod(lengths[p] for p in family if not codings[p].bins) for family in parents
+        ]
+        if max(strata) * _ROWS_PER_STRATUM > sum(codings[0].counts) + codings[0].blanks:
+            return None
+        moral = nx.moral_graph(dag)
+        orders = [_greedy_elimination(moral.copy(), lengths, fill) for fill in (True, False)]
+        cost, elimination = min(orders)
+        if cost > _MOST_CLIQUE_ENTRIES:
+            return None
+        return cls(parents=parents, elimination=elimination)
+
+    def settings(self, variable: int, codings: Sequence[Coding]) -> Findings:
+        """One row for each joint value of a variable's parents, in the order of its table."""
+        parents = self.parents[variable]
+        lengths = axis_lengths([codings[parent] for parent in parents])
+        findings = Findings.unknown(len(codings), math.prod(lengths))
+        for parent, grid in zip(parents, np.indices(lengths), strict=True):
+            at = grid.ravel()
+            blank = at == codings[parent].size
+            findings.set(parent, (np.where(blank, BLANK, at), np.where(blank, 0.0, at)))
+        return findings
+
+    def table(
+        self, variable: int, codings: Sequence[Coding], prior: Floats, cells: Integers
+    ) -> Floats:
+        """The counts in `[variable, row]` cells, smoothed towards a `[setting, cell]` prior.
+
+        The table is (counts + w * prior) / (rows + w), with the weight w under which the counts
+        are likeliest (a Dirichlet-multinomial). Well-filled settings follow their counts.
+        """
+        family = [*self.parents[variable], variable]
+        shape = axis_lengths([codings[v] for v in family])
+        flat = np.ravel_multi_index(tuple(cells[family]), shape, mode="wrap")  # blank comes last
+        counts = np.bincount(flat, minlength=math.prod(shape)).reshape(-1, shape[-1])
+        prior = prior[:, : shape[-1]].clip(1e-12)
+        if codings[variable].bins is not None:
+            prior = _number_prior(prior, counts, [codings[v] for v in family])
+        rows, filled = counts.sum(1, keepdims=True), counts > 0
+
+        def evidence(weight: float) -> float:
+            expected = weight * prior[filled]
+            by_cell = gammaln(counts[filled] + expected) - gammaln(expected)
+            return float(by_cell.sum() + (gammaln(weight) - gammaln(weight + rows)).sum())
+
+        weight = max(_PRIOR_WEIGHTS, key=evidence)
+        table: Floats = (counts + weight * prior) / (rows + weight)
+        return table.reshape(shape)
+
+
+def axis_lengths(codings: Sequence[Coding]) -> list[int]:
+    """Each variable's cells, and one more for blank where the table has blanks."""
+    return [coding.size + bool(coding.blanks) for coding in codings]
+
+
+def _number_prior(learned: Floats, counts: Integers, family: list[Coding]) -> Floats:
+    """The network's table for a number with its trend refitted, or that trend alone.
+
+    A number's table is too sparse for counts to correct, yet along a path of many links even
+    small errors multiply. So the network's bends stay only where the rows clearly call for them.
+    """
+    *parents, child = family
+    grids = np.indices(axis_lengths(parents)).reshape(len(parents), len(learned))
+    blocks = [parent.contrasts()[grid] for parent, grid in zip(parents, grids, strict=True)]
+    inputs = np.hstack([np.ones((len(learned), 1)), *blocks])
+    recorded, blank = np.hsplit(learned, [child.size])
+    counts, base = counts[:, : child.size], np.array(child.counts)
+    z = normal_scores(base)
+    bent = _tilted(np.log(recorded), counts, inputs, z)
+    straight = _tilted(np.broadcast_to(np.log(base), counts.shape), counts, inputs, z)
+    bends_pay = (counts * (bent - straight)).sum() > _NATS_PER_PARENT * len(parents)
+    shares = np.exp(bent if bends_pay else straight) * recorded.sum(1, keepdims=True)
+    return np.hstack([shares, blank]).clip(1e-12)
+
+
+def _tilted(logits: Floats, counts: Integers, inputs: Floats, z: Floats) -> Floats:
+    """Log of the table `logits + z * (inputs @ slopes) + z² * curve` that fits the counts best."""
+    seen = np.flatnonzero(counts.any(1))
+
+    def log_table(weights: Floats, rows: Integers | slice) -> Floats:
+        tilt = np.outer(inputs[rows] @ weights[1:], z) + weights[0] * z**2
+        return np.asarray(log_softmax(logits[rows] + tilt, axis=1))
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        log_shares, observed = log_table(weights, seen), counts[seen]
+        excess = np.exp(log_shares) * observed.sum(1, keepdims=True) - observed
+        gradient = np.append((excess @ z**2).sum(), inputs[seen].T @ (excess @ z))
+        penalty = _TILT_RIDGE * weights
+        return float(penalty @ weights / 2 - (observed * log_shares).sum()), gradient + penalty
+
+    best = minimize(cost, np.zeros(1 + inputs.shape[1]), jac=True, method="L-BFGS-B")
+    return log_table(best.x, slice(None))
+
+
+def _equivalent_dag(structure: Structure) -> nx.DiGraph | None:
+    kinds = {kind for _, _, kind in structure.edges}
+    arcs = structure.arcs()
+    if kinds <= {"directed"}:
+        return arcs if nx.is_directed_acyclic_graph(arcs) else None
+    if kinds != {"undirected"}:
+        return None
+    # Maximum cardinality search: in a chordal graph, each node's earlier neighbours are a clique.
+    dag = nx.DiGraph()
+    seen_neighbours = dict.fromkeys(arcs, 0)
+    while seen_neighbours:
+        node = max(seen_neighbours, key=seen_neighbours.__getitem__)
+        del seen_neighbours[node]
+        parents = [neighbour for neighbour in arcs[node] if neighbour in dag]
+        if not all(itertools.starmap(arcs.has_edge, itertools.combinations(parents, 2))):
+            return None
+        dag.add_node(node)
+        dag.add_edges_from((parent, node) for parent in parents)
+        for neighbour in seen_neighbours.keys() & arcs[node].keys():
+            seen_neighbours[neighbour] += 1
+    return dag
+
+
+def _greedy_elimination(moral: nx.Graph, lengths: list[int], fill: bool) -> tuple[int, list[int]]:
+    """Total clique size and order, taking the least fill-in or else the smallest clique first."""
+
+    def cost(node: int) -> tuple[int, int, int]:
+        pairs = itertools.combinations(moral[node], 2) if fill else ()
+        added = sum(lengths[a] * lengths[b] for a, b in pairs if not moral.has_edge(a, b))
+        return added, math.prod(lengths[n] for n in (node, *moral[node])), node
+
+    costs = {node: cost(node) for node in moral}
+    total, order = 0, []
+    while costs and total <= _MOST_CLIQUE_ENTRIES:
+        _, entries, node = min(costs.values())
+        neighbours = list(moral[node])
+        moral.add_edges_from(itertools.combinations(neighbours, 2))
+        moral.remove_node(node)
+        del costs[node]
+        costs |= {near: cost(near) for n in neighbours for near in (n, *moral[n])}
+        total += entries
+        order.append(node)
+    return total, order

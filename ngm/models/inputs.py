@@ -1,0 +1,98 @@
+"""Checking what a trained model is asked: names, evidence, and rows to score."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ngm.errors import InputError, listing
+from ngm.graphs.names import letters
+from ngm.models.beliefs import unknown_variable
+from ngm.tables.encoding import INVALID, Coding, Findings, encode
+from ngm.tables.schema import Column, Name, as_numbers, label
+
+Evidence = Mapping[Name, object]
+
+
+class InputReader:
+    """Turns users' values into findings for one model, or says what is wrong with them."""
+
+    def __init__(self, codings: Sequence[Coding], left_out: Sequence[Column]) -> None:
+        self._codings = codings
+        self._index = {coding.column.name: at for at, coding in enumerate(codings)}
+        self._reasons = {column.name: column.reason for column in left_out}
+
+    def variable(self, name: Name) -> int:
+        if name in self._reasons:
+            raise InputError(
+                f"'{name}' is not in the model. {self._reasons[name]} To use it, give it another "
+                "kind and train again."
+            )
+        if name not in self._index:
+            raise InputError(unknown_variable(name, self._index))
+        return self._index[name]
+
+    def evidence(self, evidence: Evidence | None) -> tuple[Findings, dict[int, float]]:
+        """One row of findings, and the exact value of each number among them."""
+        if not isinstance(evidence, Mapping | None):
+            raise InputError("Evidence must be a dictionary, such as {'smoker': 'yes'}.")
+        findings, numbers = Findings.unknown(len(self._codings), 1), {}
+        for name, value in (evidence or {}).items():
+            variable = self.variable(name)
+            coding = self._codings[variable]
+            if not pd.api.types.is_scalar(value):
+                raise InputError(f"The finding for '{name}' must be a single value.")
+            values = pd.Series([value], dtype=object)
+            findings.set(variable, coding.encode(values))
+            cell = findings.cells[variable, 0]
+            if cell == INVALID:
+                raise InputError(f"'{name}' cannot be '{value}'. {_allowed(coding)}")
+            if cell >= 0 and coding.bins is not None:
+                numbers[variable] = float(as_numbers(values)[0])
+                if not coding.bins.covers(np.array(numbers[variable])):
+                    raise InputError(
+                        f"'{name}' = {label(value)} lies outside the data. {_allowed(coding)}"
+                    )
+        return findings, numbers
+
+    def rows(self, frame: pd.DataFrame, without: Name) -> tuple[Findings, list[str]]:
+        """A frame's findings, in which unreadable values are `INVALID`, and its problems."""
+        self._check_columns(frame)
+        frame = frame.drop(columns=[without], errors="ignore")
+        findings = encode(frame, self._codings)
+        problems = []
+        for coding, cells in zip(self._codings, findings.cells, strict=True):
+            name = coding.column.name
+            flagged = {"cannot be read, so those rows were not scored": cells == INVALID}
+            if coding.bins is not None and name in frame:
+                far = ~coding.bins.covers(as_numbers(frame[name]), margin=1) & (cells >= 0)
+                flagged["lie far outside the data, and were scored as its nearest end"] = far
+            problems += [
+                f"In row(s) {listing(frame.index[rows])}, the value(s) "
+                f"{listing(frame[name][rows].unique())} of '{name}' {what}. {_allowed(coding)}"
+                for what, rows in flagged.items()
+                if rows.any()
+            ]
+        return findings, problems
+
+    def _check_columns(self, frame: pd.DataFrame) -> None:
+        """A misspelled column would silently count as unknown."""
+        if not isinstance(frame, pd.DataFrame) or frame.columns.has_duplicates:
+            raise InputError("The rows to score must be a DataFrame with distinct column names.")
+        strangers = [n for n in frame.columns if n not in self._index and n not in self._reasons]
+        absent = {letters(name): name for name in self._index if name not in frame}
+        for name in strangers:
+            if letters(name) in absent:
+                meant = absent[letters(name)]
+                raise InputError(f"The model knows the column '{name}' as '{meant}'. Rename it.")
+        if strangers and len(strangers) == len(frame.columns):
+            raise InputError(
+                f"None of these columns is in the model, which has {listing(self._index)}. "
+                "Check the column names."
+            )
+
+
+def _allowed(coding: Coding) -> str:
+    if coding.bins is None:
+        return f"Use one of {listing(map(label, coding.column.states), most=20)}."
+    return f"Use a number from {coding.bins.lows[0]:,.6g} to {coding.bins.highs[-1]:,.6g}."

@@ -1,0 +1,213 @@
+"""The NGM's network: each variable is a neural function of its Markov blanket.
+
+An observed node holds its encoded value. Unknown and blank nodes relay what they hear (see
+`sweeps`). A variable's readout then turns its blanket's states into a distribution. Weights exist
+only along edges, so the graph's independences hold by construction.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, silu
+
+from ngm.models.masking import Questions
+from ngm.models.projections import Everyone, Projection, group_by_shape
+from ngm.models.sweeps import Route, sweep
+from ngm.models.wiring import Bucket, Wiring
+from ngm.tables.bins import Floats
+from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+
+_STATE = 8
+_RELAY_UNITS = 16
+_READOUT_UNITS = 32
+_FULL_ROW_WEIGHT = 0.3
+_CODE_WEIGHT = 0.1
+_VALUES_PER_BATCH = 60_000  # units times rows; keeps the states in the processor's cache
+
+
+class Neighbourhoods(nn.Module):
+    """The relay and readout weights of one bucket of units."""
+
+    def __init__(self, bucket: Bucket, sweeps: int) -> None:
+        super().__init__()
+        self.bucket = bucket
+        units, slots = bucket.sources.shape
+        relay, readout = _RELAY_UNITS + _STATE, _READOUT_UNITS + _STATE
+        self.relay_in = nn.Parameter(torch.zeros(units, relay, slots * _STATE))
+        self.relay_bias = nn.Parameter(torch.zeros(sweeps, units, _RELAY_UNITS, 1))
+        self.relay_out = nn.Parameter(torch.zeros(units, _STATE, _RELAY_UNITS))
+        self.readout_in = nn.Parameter(torch.zeros(units, readout, (slots - 1) * _STATE))
+        self.readout_bias = nn.Parameter(torch.zeros(units, _READOUT_UNITS, 1))
+
+    @torch.no_grad()
+    def initialise(self, generator: torch.Generator) -> None:
+        fan_in = (self.bucket.degrees * _STATE)[:, None, None]
+        for weight, scale in (
+            (self.relay_in[:, :_RELAY_UNITS], fan_in**-0.5),
+            (self.relay_bias, 0.3),
+            (self.relay_out, 0.1 * _RELAY_UNITS**-0.5),
+            (self.readout_in, fan_in**-0.5),
+            (self.readout_bias, 0.3),
+        ):
+            weight.copy_(torch.randn(weight.shape, generator=generator)).mul_(scale)
+
+    def relay_weights(self) -> list[Tensor]:
+        silence = self.relay_out @ silu(self.relay_bias)
+        return [self.relay_in, pad(self.relay_bias, (0, 0, 0, _STATE)), self.relay_out, silence]
+
+    def read(self, states: Tensor, gates: Tensor | None, units: Tensor | slice) -> Tensor:
+        """`[unit, feature, row]` features of the units' blankets: hidden units, then linear."""
+        sources = self.bucket.sources[units, 1:]
+        heard = states.index_select(0, sources.flatten()).unflatten(0, sources.shape)
+        if gates is not None:
+            heard = heard * gates[units, 1:]
+        bias = self.readout_bias[units]
+        mixed = torch.baddbmm(
+            pad(bias, (0, 0, 0, _STATE)), self.readout_in[units], heard.flatten(1, 2)
+        )
+        hidden, linear = mixed.split([_READOUT_UNITS, _STATE], 1)
+        return torch.cat([silu(hidden) - silu(bias), linear], 1)
+
+
+class Network(nn.Module):
+    """An ensemble of message-passing networks on one graph, evaluated as one batch."""
+
+    def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
+        super().__init__()
+        self.wiring = wiring
+        self.members = wiring.members
+        self._sizes = [coding.size for coding in codings]
+        self._groups = group_by_shape(codings)
+        self._projections = [
+            Projection([codings[v] for v in group], self.members, _STATE, _READOUT_UNITS + _STATE)
+            for group in self._groups
+        ]
+        self._neighbourhoods = [Neighbourhoods(b, wiring.sweeps) for b in wiring.buckets]
+        self.projections = nn.ModuleList(self._projections)
+        self.neighbourhoods = nn.ModuleList(self._neighbourhoods)
+        self._group_units = [wiring.unit_of[group].flatten() for group in self._groups]
+        self._ungrouped = torch.tensor([v for group in self._groups for v in group]).argsort()
+        self._units = (wiring.nodes + 1) * self.members  # with the silent padding units
+
+    def initialise(self, generator: torch.Generator) -> None:
+        for projection in self._projections:
+            projection.initialise(generator)
+        for neighbourhood in self._neighbourhoods:
+            neighbourhood.initialise(generator)
+
+    def objective(self, questions: Questions) -> Tensor:
+        """What training minimises."""
+        losses, states, encoded = self._answer(questions)
+        # Half of a hidden node's state should resemble its value's code. That local target lets
+        # every link of a long path learn at once.
+        gaps = (states - encoded.detach())[: -self.members, : _STATE // 2].square().sum(1)
+        coded = self._by_unit(questions.hidden & (questions.cells != BLANK), False)
+        return (losses.sum() + _CODE_WEIGHT * (gaps * coded).sum()) / losses.shape[1]
+
+    def log_losses(self, questions: Questions) -> Tensor:
+        """Each `[member, row]`'s log loss, per value that an average row is asked for."""
+        return self._answer(questions)[0] / (len(self._sizes) * (0.5 + _FULL_ROW_WEIGHT))
+
+    @torch.inference_mode()
+    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """For each target, `[member, row, cell]` probabilities with blank as the last cell."""
+        rows = max(256, _VALUES_PER_BATCH // self._units)
+        batches = [
+            self._conditionals(findings.take(slice(start, start + rows)), targets)
+            for start in range(0, len(findings), rows)
+        ]
+        return [torch.cat(parts, 1).numpy() for parts in zip(*batches, strict=True)]
+
+    def _conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Tensor]:
+        cells, positions = (
+            torch.tensor(array)[:, None].expand(-1, self.members, -1)
+            for array in (findings.cells, findings.positions)
+        )
+        encoded = self._encode(cells, positions)
+        states, gates = self._pass_messages(encoded, cells != UNKNOWN, cells == BLANK, targets)
+        wanted = torch.zeros(self._units, dtype=torch.bool)
+        wanted[self.wiring.unit_of[list(targets)]] = True
+        features = self._read(states, gates, wanted)
+        place = wanted.cumsum(0) - 1
+
+        answers: dict[int, Tensor] = {}
+        asked = set(targets)
+        for projection, group, units in self._by_group():
+            if variables := [variable for variable in group if variable in asked]:
+                chosen = wanted[units]
+                log_shares, blank_logit = projection.decode(features[place[units[chosen]]], chosen)
+                blank = blank_logit.double().sigmoid()[:, None]
+                shares = (log_shares.double().softmax(1) * (1 - blank)).mT.split(self.members)
+                blanks = blank.mT.split(self.members)
+                for variable, share, missing in zip(variables, shares, blanks, strict=True):
+                    answers[variable] = torch.cat([share[..., : self._sizes[variable]], missing], 2)
+        return [answers[target] for target in targets]
+
+    def _answer(self, questions: Questions) -> tuple[Tensor, Tensor, Tensor]:
+        """`[member, row]` losses, the states after the sweeps, and the true values' codes.
+
+        Beside the hidden values, every value is predicted from its complete blanket: one cheap
+        pass that teaches all variables at once the question that `predict` asks.
+        """
+        cells, hidden, fair = questions.cells, questions.hidden, questions.fair
+        encoded = self._encode(cells, questions.positions)
+        states, gates = self._pass_messages(encoded, ~hidden, cells == BLANK)
+        masked = self._losses(states, gates, cells).mul(hidden).sum(0)
+        complete = self._losses(encoded[..., :fair], None, cells[..., :fair]).sum(0)
+        losses = masked + _FULL_ROW_WEIGHT * pad(complete, (0, cells.shape[-1] - fair))
+        return losses, states, encoded
+
+    def _by_group(self) -> list[tuple[Projection, list[int], Tensor]]:
+        return list(zip(self._projections, self._groups, self._group_units, strict=True))
+
+    def _by_node(self, flags: Tensor, hidden_nodes: bool) -> Tensor:
+        """Extend `[variable, member, row]` flags to the nodes that have no column."""
+        return pad(flags, (0, 0, 0, 0, 0, self.wiring.nodes - len(flags)), value=hidden_nodes)
+
+    def _by_unit(self, flags: Tensor, hidden_nodes: bool) -> Tensor:
+        return self._by_node(flags, hidden_nodes).flatten(0, 1)[self.wiring.node_major].float()
+
+    def _encode(self, cells: Tensor, positions: Tensor) -> Tensor:
+        codes = [
+            projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
+            for projection, group, _ in self._by_group()
+        ]
+        states = positions.new_zeros(self._units, _STATE, cells.shape[-1])
+        return states.index_copy_(0, torch.cat(self._group_units), torch.cat(codes))
+
+    def _pass_messages(
+        self, encoded: Tensor, observed: Tensor, blank: Tensor, targets: Sequence[int] | None = None
+    ) -> tuple[Tensor, list[Tensor] | None]:
+        free = ~observed | blank
+        seen = self._by_node(observed, False)
+        relays = None
+        if targets is not None:
+            updating = self._by_node(free, True).any(2)[:, 0]
+            relays = self.wiring.relays(targets, seen.any(2)[:, 0], updating)
+        gates = self.wiring.open_gates(seen)
+        route = Route(self.wiring.visits(relays), self._by_unit(free, True)[:, None], gates)
+        known = pad(self._by_unit(observed, False), (0, 0, 0, self.members))[:, None]
+        weights = [weight for part in self._neighbourhoods for weight in part.relay_weights()]
+        return sweep(encoded * known, route, weights), gates
+
+    def _read(self, states: Tensor, gates: list[Tensor] | None, wanted: Tensor | None) -> Tensor:
+        return torch.cat(
+            [
+                part.read(
+                    states,
+                    gates[number] if gates else None,
+                    Everyone if wanted is None else wanted[part.bucket.units],
+                )
+                for number, part in enumerate(self._neighbourhoods)
+            ]
+        )
+
+    def _losses(self, states: Tensor, gates: list[Tensor] | None, cells: Tensor) -> Tensor:
+        features = self._read(states, gates, None).index_select(0, torch.cat(self._group_units))
+        parts = features.split([len(units) for units in self._group_units])
+        losses = [
+            projection.loss(part, cells[group].flatten(0, 1))
+            for (projection, group, _), part in zip(self._by_group(), parts, strict=True)
+        ]
+        return torch.cat(losses).view(cells.shape).index_select(0, self._ungrouped)

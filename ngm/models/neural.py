@@ -1,0 +1,178 @@
+"""`NGM`, the default model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ngm.errors import InputError
+from ngm.models.base import Description, Model, random_generator
+from ngm.models.exact import Tables
+from ngm.models.families import Families
+from ngm.models.file import pack
+from ngm.models.masking import hide
+from ngm.models.network import Network
+from ngm.models.preparation import prepare
+from ngm.models.training import Folds, Plan, is_worse, train
+from ngm.models.wiring import Schedule, Wiring
+from ngm.progress import OnProgress
+from ngm.tables.bins import Floats
+from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.schema import Record, Schema
+
+_COMPARED_MASKS = 24
+
+
+class _Settings(Record):
+    description: Description
+    plan: Plan
+    schedule: Schedule
+    families: Families | None
+
+
+class NGM(Model):
+    """A Neural Graphical Model, trained on the kind of query that it will be asked.
+
+    Each variable is a neural function of its Markov blanket. Evidence travels by learned messages
+    or, where the graph is thin enough, by exact ones between the network's family tables.
+
+    >>> model = NGM.fit(table, graph)
+    >>> model.query({"smoker": "yes"})["cancer"].probabilities
+    """
+
+    KIND = "ngm"
+
+    def __init__(self, settings: _Settings, network: Network, tables: Tables | None) -> None:
+        """Use `NGM.fit` or `ngm.load`."""
+        super().__init__(settings.description)
+        self._settings = settings
+        self.network = network.eval().requires_grad_(False)
+        self._tables = tables
+
+    @classmethod
+    def fit(
+        cls,
+        table: pd.DataFrame,
+        graph: nx.Graph,
+        *,
+        schema: Schema | None = None,
+        seed: int = 0,
+        on_progress: OnProgress | None = None,
+        device: str | torch.device = "cpu",
+    ) -> Self:
+        """Train on a table and a directed, undirected or mixed graph over its columns."""
+        rng = random_generator(seed)
+        description, findings = prepare(table, graph, schema, seed)
+        structure, codings = description.structure, description.codings
+        plan, schedule = Plan.for_table(len(table), len(codings)), Schedule.of(structure)
+        folds = Folds.draw(len(table), plan.members, rng)
+
+        with _device(device):
+            learner = Network(codings, Wiring(structure, schedule, plan.members))
+        learner.initialise(torch.Generator().manual_seed(int(rng.integers(2**62))))
+        network = Network(codings, Wiring(structure, schedule, plan.members))
+        network.load_state_dict(train(learner, findings, folds, plan, rng, on_progress))
+
+        tables = None
+        if families := Families.of(structure, codings):
+            tables = _exact_tables(families, codings, network, findings, folds, rng)
+        settings = _Settings(
+            description=description,
+            plan=plan,
+            schedule=schedule,
+            families=tables.families if tables else None,
+        )
+        return cls(settings, network, tables)
+
+    @classmethod
+    def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
+        settings = _Settings.model_validate(stored)
+        codings, structure = settings.description.codings, settings.description.structure
+        network = Network(codings, Wiring(structure, settings.schedule, settings.plan.members))
+        network.load_state_dict({name: tensors[name] for name in network.state_dict()})
+        tables = None
+        if settings.families is not None:
+            stored_tables = [tensors[f"tables.{variable}"] for variable in range(len(codings))]
+            tables = Tables(settings.families, codings, stored_tables)
+        return cls(settings, network, tables)
+
+    @property
+    def messages(self) -> str:
+        """How evidence travels in this model: "exact" or "learned"."""
+        return "learned" if self._tables is None else "exact"
+
+    def with_learned_messages(self) -> Self:
+        """The same network, answering by its learned messages even if the graph is thin."""
+        return type(self)(self._settings.model_copy(update={"families": None}), self.network, None)
+
+    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        if self._tables is not None:
+            return self._tables.conditionals(findings, targets)
+        return [members.mean(0) for members in self.network.conditionals(findings, targets)]
+
+    def to_bytes(self) -> bytes:
+        tables = enumerate(self._tables.stored if self._tables else [])
+        tensors = self.network.state_dict() | {f"tables.{at}": table for at, table in tables}
+        return pack(self.KIND, self._settings, tensors)
+
+    def _draw(
+        self, evidence: Findings, rows: int, rng: np.random.Generator
+    ) -> dict[int, pd.Series]:
+        if self._tables is None:
+            return super()._draw(evidence, rows, rng)
+        drawn = self._tables.draw(evidence, rows, rng)
+        return {v: self.codings[v].decode(cells, rng) for v, cells in drawn.items()}
+
+
+def _device(name: str | torch.device) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"PyTorch cannot use the device '{name}'. Use device='cpu'.") from error
+
+
+def _exact_tables(
+    families: Families,
+    codings: Sequence[Coding],
+    network: Network,
+    findings: Findings,
+    folds: Folds,
+    rng: np.random.Generator,
+) -> Tables | None:
+    """The network's family tables, unless held-out rows clearly favour its learned messages.
+
+    They do when blanks must relay evidence, or when the graph lacks edges that the data have.
+    """
+    variables = range(len(codings))
+    priors = [network.conditionals(families.settings(v, codings), [v])[0] for v in variables]
+
+    def tables_from(prior: list[Floats], rows: Findings) -> Tables:
+        tables = [families.table(v, codings, prior[v], rows.cells) for v in variables]
+        return Tables(families, codings, list(map(torch.tensor, tables)))
+
+    by_tables, by_network = [], []
+    for member, (training, held_out) in enumerate(zip(folds.training, folds.held_out, strict=True)):
+        tables = tables_from([prior[member] for prior in priors], findings.take(training))
+        for rows in np.array_split(held_out, min(_COMPARED_MASKS, len(held_out))):
+            asked = findings.take(rows)
+            targets = np.flatnonzero(hide((len(codings), 1), rng)).tolist() or [0]
+            truth = asked.cells[targets]
+            asked.cells[targets] = UNKNOWN
+            learned = [answer[member] for answer in network.conditionals(asked, targets)]
+            by_network.append(_log_loss(learned, truth))
+            by_tables.append(_log_loss(tables.conditionals(asked, targets), truth))
+    if is_worse(np.concatenate(by_tables), np.concatenate(by_network), standard_errors=2):
+        return None
+    return tables_from([prior.mean(0) for prior in priors], findings)
+
+
+def _log_loss(answers: list[Floats], truth: np.ndarray) -> Floats:
+    """Each row's mean log loss over the targets."""
+    rows = np.arange(truth.shape[1])
+    shares = [answer[rows, cells] for answer, cells in zip(answers, truth, strict=True)]
+    loss: Floats = -np.log(np.clip(shares, 1e-12, 1)).mean(0)
+    return loss

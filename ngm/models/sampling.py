@@ -1,0 +1,36 @@
+"""Drawing rows from anything that gives conditional distributions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ngm.tables.bins import Floats, Integers
+from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+
+Conditionals = Callable[[Findings, Sequence[int]], list[Floats]]
+
+
+def draw_cells(weights: Floats, rng: np.random.Generator) -> Integers:
+    """One index for each vector of `[..., cell]` weights."""
+    below = np.cumsum(weights, axis=-1)
+    cells: Integers = (below <= rng.random(below[..., :1].shape) * below[..., -1:]).sum(-1)
+    return cells
+
+
+def draw_in_order(
+    conditionals: Conditionals,
+    codings: Sequence[Coding],
+    order: Sequence[int],
+    findings: Findings,
+    rng: np.random.Generator,
+) -> dict[int, pd.Series]:
+    """Draw each unknown variable given all before it, filling in `findings` along the way."""
+    drawn = {}
+    for variable in order:
+        if findings.cells[variable, 0] == UNKNOWN:
+            coding = codings[variable]
+            cells = draw_cells(conditionals(findings, [variable])[0], rng)
+            drawn[variable] = coding.decode(np.where(cells == coding.size, BLANK, cells), rng)
+            findings.set(variable, coding.encode(drawn[variable]))
+    return drawn

@@ -1,0 +1,63 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+import ngm
+from truth import asia
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def asia_table():
+    return asia.sample(5_000, seed=0)
+
+
+@pytest.fixture(scope="session")
+def asia_model(asia_table):
+    return ngm.NGM.fit(asia_table, asia.graph)
+
+
+@pytest.fixture(scope="session")
+def clinic_table():
+    """Every kind of column, with a test that only women have and awkward labels."""
+    rng = np.random.default_rng(1)
+    rows = 3_000
+    male = rng.random(rows) < 0.5
+    age = rng.integers(20, 90, rows)
+    weight = 50 * np.round((3_000 + 400 * male + 10 * age + rng.normal(0, 300, rows)) / 50)
+    pain = np.digitize(age + rng.normal(0, 15, rows), [45, 70])
+    return pd.DataFrame(
+        {
+            "record_id": np.arange(rows) + 7_000_000,
+            "sex": np.where(male, "male", "female"),
+            "age": age,
+            "weight": weight.astype(int),
+            "hormone": np.where(male, np.nan, rng.normal(age / 10, 1).round(2)),
+            "pain": pd.Categorical.from_codes(pain, ["none", "mild", "severe"], ordered=True),
+            "smoker": rng.random(rows) < 0.2 + 0.3 * male,
+            "group": rng.choice(np.array([0, "01", ">=35, obese"], dtype=object), rows),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def clinic_graph():
+    edges = ["sex weight", "age weight", "sex hormone", "age hormone", "age pain", "sex smoker"]
+    return nx.DiGraph(edge.split() for edge in edges)
+
+
+@pytest.fixture(scope="session")
+def clinic_exact(clinic_table, clinic_graph):
+    model = ngm.NGM.fit(clinic_table, clinic_graph)
+    assert model.messages == "exact"
+    return model
+
+
+@pytest.fixture(params=["exact", "learned"])
+def clinic(request, clinic_exact):
+    """The clinic's model, answering by each kind of message in turn."""
+    return clinic_exact if request.param == "exact" else clinic_exact.with_learned_messages()

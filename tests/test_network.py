@@ -1,0 +1,59 @@
+"""The message-passing network, before any training."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ngm.models.network import Network
+from ngm.models.preparation import prepare
+from ngm.models.sweeps import Route, sweep
+from ngm.models.wiring import Schedule, Wiring
+from ngm.tables.encoding import Findings
+
+
+def random_network(graph):
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, len(graph))))
+    description, _ = prepare(table, graph, None, 0)
+    structure = description.structure
+    network = Network(description.codings, Wiring(structure, Schedule.of(structure), members=2))
+    generator = torch.Generator().manual_seed(0)
+    for weight in network.requires_grad_(False).parameters():
+        weight.copy_(0.25 * torch.randn(weight.shape, generator=generator))
+    return network
+
+
+@given(st.integers(0, 10_000), st.booleans())
+def test_a_finding_reaches_exactly_the_variables_that_the_graph_allows(seed, directed):
+    rng = np.random.default_rng(seed)
+    skeleton = nx.gnp_random_graph(7, 0.3, seed=seed)
+    graph = skeleton.to_directed() if directed else skeleton
+    if directed:
+        graph.remove_edges_from([(b, a) for a, b in skeleton.edges])
+    added, *others = rng.permutation(7).tolist()
+    known, targets = others[: seed % 4], others[seed % 4 :]
+    findings = Findings.unknown(7, 2)
+    findings.cells[known] = 0
+    findings.cells[added, 1] = 0
+    answers = random_network(graph).conditionals(findings, targets)
+    for target, answer in zip(targets, answers, strict=True):
+        if directed:
+            separated = nx.is_d_separator(graph, target, added, set(known))
+        else:
+            separated = not nx.has_path(nx.restricted_view(graph, known, []), target, added)
+        assert np.array_equal(answer[:, 0], answer[:, 1]) == separated
+
+
+def test_the_written_out_gradient_matches_finite_differences():
+    graph = nx.DiGraph([(0, 2), (1, 2), (2, 3), (0, 3)])
+    network = random_network(graph)
+    wiring, generator = network.wiring, torch.Generator().manual_seed(1)
+    observed = torch.rand(4, 2, 3, generator=generator) < 0.4
+    free = (~observed).flatten(0, 1)[wiring.node_major, None].double()
+    route = Route(wiring.visits(), free, [gate.double() for gate in wiring.open_gates(observed)])
+    states = torch.randn(10, 8, 3, generator=generator)
+    weights = [weight for part in network.neighbourhoods for weight in part.relay_weights()]
+    inputs = [tensor.double().requires_grad_() for tensor in (states, *weights)]
+    assert torch.autograd.gradcheck(lambda s, *w: sweep(s, route, w), inputs, fast_mode=True)

@@ -1,0 +1,88 @@
+"""Beliefs as the cards that the viewer draws."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from components import text
+from ngm.tables.schema import label
+
+if TYPE_CHECKING:
+    from ngm.models.beliefs import Belief
+
+Card = dict[str, Any]
+
+_MOST_BARS = 8
+# In pixels; viewer.css lays the parts out to these sizes.
+_WIDTH, _FRAME, _ROW, _HISTOGRAM = 236, 37, 20, 54
+
+
+def card(belief: "Belief", baseline: "Belief", is_finding: bool, compared: bool) -> Card:
+    """One variable's bars; with `compared`, each beside its value without findings."""
+    compared = compared and not is_finding
+    if belief.is_number:
+        result = _number(belief, baseline, is_finding, compared)
+    else:
+        result = _category(belief, baseline, compared)
+    result |= {"finding": is_finding, "change": belief.distance_from(baseline)}
+    if baseline.not_recorded:
+        share = text.percent(belief.not_recorded)
+        result["footer"] = "" if is_finding else f"Not recorded: {share}"
+    return result
+
+
+def size(baseline: "Belief") -> tuple[int, int]:
+    """A card's width and height in the graph, whatever the findings."""
+    rows = 2 if baseline.is_number else min(len(baseline.values), _MOST_BARS)
+    rows += bool(baseline.not_recorded)
+    return _WIDTH, _FRAME + _ROW * rows + _HISTOGRAM * baseline.is_number
+
+
+def _category(
+    belief: "Belief",
+    baseline: "Belief",
+    compared: bool,
+) -> Card:
+    shares, before = belief.bars, baseline.bars
+
+    def bar(name: str, share: float, was: float) -> Card:
+        return {
+            "label": name,
+            "share": round(share, 4),
+            "text": text.percent(share),
+            **({"was": round(was, 4), "wasText": text.percent(was)} if compared else {}),
+        }
+
+    bars = [bar(label(s), *pair) for s, *pair in zip(belief.values, shares, before, strict=True)]
+    if len(bars) > _MOST_BARS:  # the graph has room for the likeliest; the list shows them all
+        minor = np.argsort(-np.maximum(shares, before), kind="stable")[_MOST_BARS - 1 :]
+        for at in minor:
+            bars[at]["minor"] = True
+        rest = bar(f"{len(minor)} others", shares[minor].sum(), before[minor].sum())
+        bars.append(rest | {"rest": True})
+    return {"bars": bars}
+
+
+def _number(
+    belief: "Belief",
+    baseline: "Belief",
+    is_finding: bool,
+    compared: bool,
+) -> Card:
+    shares, before, spread = belief.bars, baseline.bars, baseline.std
+
+    def show(value: float) -> str:
+        return text.number(value, spread)
+
+    values = baseline.values
+    tallest = max(shares.max(), before.max())
+    low, high = (re.sub(r"\.0+$", "", show(belief.quantile(share))) for share in (0.1, 0.9))
+    return {
+        "histogram": np.round(shares / tallest, 3).tolist(),
+        "before": np.round(before / tallest, 3).tolist() if compared else None,
+        "values": list(map(label, values)),
+        "summary": f"Set to {label(belief.mean)}" if is_finding else f"Mean {show(belief.mean)}",
+        "wasText": f"was {show(baseline.mean)}" if compared else "",
+        "range": "" if is_finding else f"80% from {low} to {high}",
+    }

@@ -1,0 +1,92 @@
+"""Plotly charts. Plotly reads HTML in any label, so users' text is escaped on its way in."""
+
+import html
+from collections.abc import Sequence
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from components import text
+from ngm.tables.schema import Column, label
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+_COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
+_BAND = "rgba(0, 114, 178, 0.16)"
+_DASHES = ["solid", "dash", "dot", "dashdot"]
+
+
+def show(figure: go.Figure, key: str, height: int, tools: bool = True) -> None:
+    figure.update_layout(margin={"l": 0, "r": 10, "t": 30 if tools else 6, "b": 0}, height=height)
+    # Only these buttons: Plotly's own set has one that uploads the chart to its cloud.
+    buttons = [["toImage", "zoom2d", "pan2d", "resetScale2d"]]
+    config = {"displaylogo": False, "modeBarButtons": buttons, "displayModeBar": tools and "hover"}
+    st.plotly_chart(figure, key=key, config=config)
+
+
+def loss_curve(losses: Sequence[tuple[int, float]]) -> go.Figure:
+    steps, values = zip(*losses, strict=True)
+    figure = go.Figure(go.Scatter(x=steps, y=values, mode="lines+markers", line_color=_COLOURS[0]))
+    figure.update_traces(hovertemplate="Step %{x}: %{y:.4f}<extra></extra>")
+    return figure.update_layout(xaxis_title="Training step", yaxis_title="Error on unseen rows")
+
+
+def dependency(curve: pd.DataFrame, target: Column, on: Column) -> go.Figure:
+    """A frame from `Model.dependency`: lines along a number, and bars or points along states."""
+    along_number = on.kind == "number"
+    x = list(curve.index) if along_number else [_escaped(state) for state in curve.index]
+    figure = go.Figure(
+        _means(x, curve, along_number)
+        if target.kind == "number"
+        else _shares(x, curve, along_number)
+    )
+    figure.update_xaxes(title=_escaped(on.name), type="linear" if along_number else "category")
+    figure.update_layout(hovermode="x unified", showlegend=True, font_size=14)
+    if target.kind == "number":
+        return figure.update_yaxes(title=_escaped(target.name), hoverformat=",.4~r")
+    figure.update_yaxes(title="Probability", tickformat=".2~%", rangemode="tozero")
+    return figure.update_layout(legend_title=_escaped(target.name))
+
+
+def _means(x: list, curve: pd.DataFrame, along_number: bool) -> list[go.Scatter | go.Bar]:
+    shared = {
+        "x": x,
+        "name": "80% of cases",
+        "customdata": curve[["low", "high"]],
+        "hovertemplate": "%{customdata[0]:,.4~r} to %{customdata[1]:,.4~r}",
+    }
+    mean = go.Scatter(x=x, y=curve["mean"], name="Mean", marker={"color": _COLOURS[0], "size": 12})
+    if not along_number:
+        heights = curve["high"] - curve["low"]
+        spans = go.Bar(base=curve["low"], y=heights, marker_color=_BAND, width=0.3, **shared)
+        return [spans, mean.update(mode="markers")]
+    edge = {"mode": "lines", "line_width": 0}
+    return [
+        go.Scatter(x=x, y=curve["low"], showlegend=False, hoverinfo="skip", **edge),
+        go.Scatter(y=curve["high"], fill="tonexty", fillcolor=_BAND, **edge, **shared),
+        mean.update(mode="lines", line={"color": _COLOURS[0], "width": 3}),
+    ]
+
+
+def _shares(x: list, curve: pd.DataFrame, along_number: bool) -> list[go.Scatter | go.Bar]:
+    traces = []
+    for at, (state, shares) in enumerate(curve.items()):
+        colour = _COLOURS[at % len(_COLOURS)]
+        shared = {
+            "x": x,
+            "y": shares,
+            "name": _escaped(state),
+            "text": [html.escape(text.percent(share)) for share in shares],
+            "hovertemplate": "%{text}",
+        }
+        dash = _DASHES[at // len(_COLOURS) % len(_DASHES)]
+        traces.append(
+            go.Scatter(mode="lines", line={"color": colour, "width": 3, "dash": dash}, **shared)
+            if along_number
+            else go.Bar(marker_color=colour, textposition="outside", cliponaxis=False, **shared)
+        )
+    return traces
+
+
+def _escaped(value: object) -> str:
+    return html.escape(label(value), quote=False)

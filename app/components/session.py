@@ -1,0 +1,104 @@
+"""The open project and its model, and what a page says when it lacks them."""
+
+import threading
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
+
+import pandas as pd
+import streamlit as st
+
+import ngm
+from components import text
+from ngm.workspace.folder import prepare_workspace
+from ngm.workspace.jobs import Job
+from ngm.workspace.projects import Project, is_current
+
+if TYPE_CHECKING:
+    from ngm.models.base import Model
+
+PAGES = {
+    "Data": "views/data.py",
+    "Graph": "views/graph.py",
+    "Train": "views/train.py",
+    "What if": "views/what_if.py",
+    "Dependencies": "views/dependencies.py",
+    "Synthesize": "views/synthesize.py",
+}
+
+
+def open_project(project: Project) -> None:
+    st.session_state["project"] = project.folder
+    project.mark_opened()
+
+
+def current_project() -> Project | None:
+    """This tab's project; after a reload, the one opened last."""
+    folder = st.session_state.get("project")
+    if folder is None or not folder.is_dir():
+        if (project := Project.last_opened(prepare_workspace())) is None:
+            return None
+        folder = st.session_state["project"] = project.folder
+    return Project(folder)
+
+
+def require_project() -> Project:
+    return current_project() or needs("This page needs a table.", "Data", "Choose a table")
+
+
+def table_of(project: Project) -> pd.DataFrame:
+    return _table(project.folder.name, project)
+
+
+def require_model(title: str) -> tuple[Project, Job, "Model"]:
+    """The project's chosen model, under the page's heading, with a warning if it is out of date."""
+    project = require_project()
+    record = project.record()
+    job = project.chosen_job()
+    if job is None:
+        text.heading(title, record.name)
+        if project.running_jobs():
+            needs("The model is still training.", "Train", "Watch its progress")
+        needs("This page needs a trained model.", "Train", "Train a model")
+    order = job.order()
+    text.heading(title, f"{record.name} · model {order.number} · {text.count(record.rows, 'row')}")
+    if not is_current(order, record):
+        text.notice(
+            "The columns or the graph have changed since this model was trained. "
+            "Train a new model to use the changes.",
+            "warning",
+        )
+    return project, job, _model(job.folder.name, job)
+
+
+def needs(message: str, page: str, action: str) -> NoReturn:
+    text.notice(message)
+    link(page, action)
+    st.stop()
+
+
+def link(page: str, action: str, primary: bool = True) -> None:
+    if st.button(action, type="primary" if primary else "secondary"):
+        st.switch_page(PAGES[page])
+
+
+def start_training(project: Project, seed: int = 0) -> NoReturn:
+    with st.spinner("Starting…"):
+        project.train(table_of(project), seed)
+    st.switch_page(PAGES["Train"])
+
+
+@st.cache_resource(show_spinner=False)
+def warm_up() -> None:
+    """Load PyTorch while the user is still reading, so that the first answer is quick."""
+    threading.Thread(target=import_module, args=["ngm.models.loading"], daemon=True).start()
+
+
+# Tables and models never change once written, so a folder's unique name is a safe key.
+@st.cache_resource(max_entries=2, show_spinner="Opening the table…")
+def _table(key: str, _project: Project) -> pd.DataFrame:
+    return _project.table()
+
+
+@st.cache_resource(max_entries=4, show_spinner="Opening the model…")
+def _model(key: str, _job: Job) -> "Model":
+    return ngm.load(_job.model_path)

@@ -1,0 +1,282 @@
+// vis-network draws the edges and handles zooming and dragging. The boxes are ordinary HTML laid
+// over its canvas, so that their bars are real buttons and their text stays sharp.
+
+const EDGE_COLOURS = { 1: "#2e8fcb", "-1": "#d55e00", 0: "#8c9199" };
+const ARROWS = { directed: "to", bidirected: "to, from", undirected: "" };
+const MOST_CARDS_AS_GRAPH = 24;
+
+// What the user did to each scene, kept across reruns and page switches.
+const memories = (window.ngmViewerMemories ??= new Map());
+
+class Viewer {
+  constructor(root, scene, hasCards) {
+    this.root = root;
+    this.scene = scene;
+    this.listeners = new AbortController();
+    if (!memories.has(scene.id)) {
+      const places = scene.nodes.map(({ x, y }) => ({ x, y }));
+      const view = hasCards && scene.nodes.length > MOST_CARDS_AS_GRAPH ? "list" : "graph";
+      memories.set(scene.id, { places, view, shown: scene.shown, selected: null, byChange: true });
+    }
+    this.memory = memories.get(scene.id);
+    root.classList.toggle("has-cards", hasCards);
+    this.layer = this.part(".boxes");
+    this.makeBoxes();
+    this.makeNetwork();
+    this.connectTools();
+    this.refresh();
+    this.aim();
+  }
+
+  part(selector) {
+    return this.root.querySelector(selector);
+  }
+
+  on(selector, type, handler) {
+    this.part(selector).addEventListener(type, handler, { signal: this.listeners.signal });
+  }
+
+  destroy() {
+    this.listeners.abort();
+    this.network.destroy();
+  }
+
+  makeBoxes() {
+    this.layer.replaceChildren();
+    this.part("#names").replaceChildren(...this.scene.nodes.map((node) => new Option(node.name)));
+    this.boxes = this.scene.nodes.map((node, index) => {
+      const box = element(this.layer, "div", "box");
+      Object.assign(box.dataset, { node: index, name: node.name });
+      box.style.cssText = `--width: ${node.width}px; --height: ${node.height}px`;
+      element(box, "div", "title", node.name).title = node.name;
+      return box;
+    });
+  }
+
+  makeNetwork() {
+    const { nodes, edges } = this.scene;
+    const strongest = edges[0]?.weight || 1;
+    this.nodes = new vis.DataSet(
+      nodes.map(({ width, height }, id) => ({
+        id,
+        shape: "box",
+        label: " ",
+        margin: 0,
+        widthConstraint: width,
+        heightConstraint: height,
+      })),
+    );
+    this.edges = new vis.DataSet(
+      edges.map((edge, id) => ({
+        id,
+        from: edge.from,
+        to: edge.to,
+        arrows: ARROWS[edge.kind],
+        smooth: edge.bent && { type: "curvedCW", roundness: 0.2 },
+        dashes: edge.kind === "bidirected",
+        width: 1 + 3.5 * (edge.weight / strongest),
+      })),
+    );
+    this.network = new vis.Network(
+      this.part(".canvas"),
+      { nodes: this.nodes, edges: this.edges },
+      {
+        physics: false,
+        layout: { improvedLayout: false },
+        nodes: { color: "rgba(0,0,0,0)", borderWidth: 0, chosen: false },
+        edges: { chosen: false, arrowStrikethrough: false },
+        interaction: { selectConnectedEdges: false, zoomSpeed: 0.6 },
+      },
+    );
+    this.network.on("afterDrawing", () => this.follow());
+    // The canvas only gets its size after the page has settled, and vis then moves its camera.
+    this.network.on("resize", () => setTimeout(() => this.aim()));
+    this.network.on("zoom", () => this.rememberCamera());
+    this.network.on("dragging", ({ nodes: dragged }) => dragged.forEach((id) => this.place(id)));
+    this.network.on("dragEnd", ({ nodes: dragged }) => {
+      if (!this.memory.focused) for (const id of dragged) this.memory.places[id] = this.place(id);
+      this.rememberCamera();
+    });
+    this.network.on("click", ({ nodes: [id] }) => {
+      if (id !== undefined || !this.memory.focused) this.select(id ?? null);
+    });
+  }
+
+  connectTools() {
+    const change = (changes) => {
+      Object.assign(this.memory, changes);
+      this.refresh();
+    };
+    this.on(".views", "click", ({ target }) => change({ view: target.dataset.view ?? "graph" }));
+    this.on(".order input", "change", ({ target }) => change({ byChange: target.checked }));
+    this.on(".strength input", "input", ({ target }) => change({ shown: Number(target.value) }));
+    this.on(".focus input", "change", ({ target }) => {
+      change({ focused: target.checked });
+      this.fit();
+    });
+    this.on(".zoom", "click", ({ target }) => {
+      if (!target.dataset.zoom) return this.fit();
+      this.network.moveTo({ scale: this.network.getScale() * target.dataset.zoom });
+      this.rememberCamera();
+    });
+    this.on(".search", "input", ({ target }) => this.search(target.value, false));
+    this.on(".search", "keydown", ({ target, key }) => {
+      if (key === "Enter") this.search(target.value, true);
+    });
+    this.on(".boxes", "click", ({ target }) => {
+      const bar = target.closest("[data-bar]");
+      const node = Number(target.closest(".box")?.dataset.node);
+      if (bar) this.onBarClick({ node, bar: Number(bar.dataset.bar) });
+    });
+    this.on(".boxes", "wheel", (event) => {
+      if (this.memory.view === "list") return;
+      event.preventDefault();
+      this.part("canvas").dispatchEvent(new WheelEvent("wheel", event));
+    });
+  }
+
+  search(typed, acceptPart) {
+    const names = this.scene.nodes.map((node) => node.name.toLowerCase());
+    const wanted = typed.toLowerCase();
+    if (!wanted) return this.select(null);
+    let id = names.indexOf(wanted);
+    if (id < 0 && acceptPart) id = names.findIndex((name) => name.includes(wanted));
+    if (id < 0) return;
+    this.select(id, acceptPart);
+    if (this.memory.view === "list") this.boxes[id].scrollIntoView({ block: "nearest" });
+    else if (!this.memory.focused) {
+      this.network.moveTo({ scale: 1, position: this.network.getPosition(id) });
+      this.rememberCamera();
+    }
+  }
+
+  select(id, spellOut = true) {
+    const wasFocused = this.memory.focused;
+    this.memory.selected = id;
+    this.memory.focused &&= id !== null;
+    if (spellOut) this.part(".search").value = this.scene.nodes[id]?.name ?? "";
+    this.refresh();
+    if (wasFocused) this.fit();
+  }
+
+  refresh() {
+    const { selected, focused, shown, view } = this.memory;
+    const { nodes, edges } = this.scene;
+    const near = selected === null ? null : new Set([selected, ...nodes[selected].blanket]);
+    const places = focused ? this.ringAround(selected) : this.memory.places;
+    const isHidden = (id) => Boolean(focused) && !near.has(id);
+    this.nodes.update(nodes.map((_, id) => ({ id, ...places[id], hidden: isHidden(id) })));
+    this.boxes.forEach((box, id) => {
+      box.hidden = isHidden(id);
+      box.classList.toggle("selected", id === selected);
+      box.classList.toggle("dimmed", near !== null && !near.has(id));
+      this.place(id);
+    });
+    this.edges.update(
+      edges.map(({ from, to, sign }, id) => {
+        const own = from === selected || to === selected;
+        const opacity = near === null ? 0.75 : own ? 1 : 0.15;
+        const color = { color: EDGE_COLOURS[sign], opacity, inherit: false };
+        return { id, color, hidden: id >= shown && !own };
+      }),
+    );
+    this.root.classList.toggle("list", view === "list");
+    for (const button of this.part(".views").children) {
+      button.ariaPressed = button.dataset.view === view;
+    }
+    Object.assign(this.part(".focus input"), { checked: focused, disabled: selected === null });
+    Object.assign(this.part(".strength input"), { max: edges.length, value: shown });
+    this.part(".strength output").textContent = `${shown} of ${edges.length}`;
+    this.part(".order input").checked = this.memory.byChange;
+    this.orderList();
+  }
+
+  // The blanket on the border of a grid, with the variable itself in the middle.
+  ringAround(centre) {
+    const { nodes } = this.scene;
+    const ring = nodes[centre].blanket;
+    const members = [centre, ...ring].map((id) => nodes[id]);
+    const width = Math.max(...members.map((node) => node.width)) + 40;
+    const height = Math.max(...members.map((node) => node.height)) + 36;
+    const half = Math.max(4, Math.ceil(ring.length / 2));
+    const across = Math.max(2, Math.round((half * 1.8 * height) / (1.8 * height + width)));
+    const down = Math.max(2, half - across);
+    const border = [];
+    for (let step = 0; step < across; step++) border.push([step - across / 2, -down / 2]);
+    for (let step = 0; step < down; step++) border.push([across / 2, step - down / 2]);
+    border.push(...border.map(([x, y]) => [-x, -y]));
+    const places = { [centre]: { x: 0, y: 0 } };
+    ring.forEach((id, at) => {
+      const [x, y] = border[Math.floor((at * border.length) / ring.length)];
+      places[id] = { x: x * width, y: y * height };
+    });
+    return places;
+  }
+
+  place(id) {
+    const { x, y } = this.network.getPosition(id);
+    const { width, height } = this.scene.nodes[id];
+    this.boxes[id].style.setProperty("--x", `${x - width / 2}px`);
+    this.boxes[id].style.setProperty("--y", `${y - height / 2}px`);
+    return { x, y };
+  }
+
+  follow() {
+    const scale = this.network.getScale();
+    const { x, y } = this.network.canvasToDOM({ x: 0, y: 0 });
+    this.layer.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+  }
+
+  rememberCamera() {
+    const position = this.network.getViewPosition();
+    this.memory.camera = { scale: this.network.getScale(), position };
+  }
+
+  aim() {
+    if (this.memory.camera) this.network.moveTo({ ...this.memory.camera });
+    else this.fit();
+  }
+
+  fit() {
+    this.memory.camera = null;
+    const visible = this.scene.nodes.flatMap((node, id) =>
+      this.boxes[id].hidden ? [] : [{ ...node, ...this.network.getPosition(id) }],
+    );
+    const span = (at, size) => [
+      Math.min(...visible.map((box) => box[at] - box[size] / 2)) - 14,
+      Math.max(...visible.map((box) => box[at] + box[size] / 2)) + 14,
+    ];
+    const [[left, right], [top, bottom]] = [span("x", "width"), span("y", "height")];
+    const { clientWidth, clientHeight } = this.part(".stage");
+    if (!clientWidth) return;
+    const scale = Math.min(1.25, clientWidth / (right - left), clientHeight / (bottom - top));
+    this.network.moveTo({ scale, position: { x: (left + right) / 2, y: (top + bottom) / 2 } });
+  }
+
+  showCards(cards) {
+    this.cards = cards;
+    cards.forEach((card, id) => drawCard(this.boxes[id], this.scene.nodes[id].name, card));
+    this.orderList();
+  }
+
+  orderList() {
+    this.cards?.forEach((card, id) => {
+      const rank = card.finding ? -20000 : -Math.round(10000 * card.change);
+      this.boxes[id].style.setProperty("--order", this.memory.byChange ? rank : 0);
+    });
+  }
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".viewer");
+  const draw = () => {
+    if (root.viewer?.scene.id !== data.scene.id) {
+      root.viewer?.destroy();
+      root.viewer = new Viewer(root, data.scene, Boolean(data.cards));
+    }
+    root.viewer.onBarClick = (click) => setTriggerValue("click", click);
+    if (data.cards) root.viewer.showCards(data.cards);
+  };
+  if (window.vis) draw();
+  else window.addEventListener("ngm-vis-ready", draw, { once: true });
+}

@@ -1,0 +1,80 @@
+"""Graph: recover or upload the dependency graph, and explore it."""
+
+import streamlit as st
+
+import ngm
+from components import session, text, viewer
+from components.uploads import file_picker
+from ngm.errors import InputError, listing
+from ngm.tables.schema import Name
+from ngm.workspace.projects import Project
+from ngm.workspace.records import SavedGraph
+
+ORIGINS = {
+    "recovered": "found in the data",
+    "uploaded": "from your file",
+    "sample": "from the sample",
+}
+
+
+def choose_graph(project: Project, has_graph: bool) -> None:
+    if st.button(
+        "Find links in the data",
+        type="secondary" if has_graph else "primary",
+        width="stretch",
+        help="Joins two columns when the other columns do not explain their link: a "
+        "conditional-independence graph.",
+    ):
+        with st.spinner("Looking for links…"):
+            project.recover_graph(session.table_of(project))
+    file_picker(
+        "Or upload your own graph (CSV)",
+        "Either the columns `from` and `to`, with one arrow on each line, or a square matrix of 0 "
+        "and 1 whose rows point to its columns.",
+        lambda file: project.set_graph(session.table_of(project), ngm.read_graph(file), "uploaded"),
+    )
+
+
+def describe(graph: SavedGraph, names: list[Name]) -> None:
+    structure = graph.structure
+    st.write(f"**{text.count(len(structure.edges), 'link')}**, {ORIGINS[graph.origin]}.")
+    st.caption(
+        "Drag to move and scroll to zoom. Click a variable to see all its links. A link's colour "
+        "and width describe it with all other columns held fixed; it need not be a cause."
+    )
+    linked = {structure.names[node] for edge in structure.edges for node in edge[:2]}
+    if alone := [name for name in names if name not in linked]:
+        text.notice(f"No links: {listing(alone)}. Such a column is kept, but nothing moves it.")
+    if graph.notes:
+        text.notice("\n".join(graph.notes))
+
+
+@st.cache_resource(max_entries=8, show_spinner="Laying out the graph…")
+def scene_of(graph_key: str, names: list[Name], _graph: SavedGraph) -> viewer.Scene:
+    return viewer.scene(_graph, names, None)
+
+
+project = session.require_project()
+record = project.record()
+text.heading("Graph", f"{record.name} · which columns bear directly on each other")
+side, main = st.columns([1, 4])
+with side:
+    try:
+        choose_graph(project, record.graph is not None)
+    except InputError as error:
+        text.notice(str(error), "problem")
+graph = project.record().graph
+if graph is None:
+    with main:
+        text.notice(
+            "There is no graph yet. The model passes information along a graph's links, so find "
+            "the links in the data, or upload a graph that an expert drew."
+        )
+else:
+    variables = [column.name for column in record.columns.modelled]
+    with side:
+        describe(graph, variables)
+        if st.button("Train a model", type="primary", width="stretch"):
+            session.start_training(project)
+    with main:
+        viewer.show(scene_of(graph.model_dump_json(), variables, graph))

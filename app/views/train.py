@@ -1,0 +1,108 @@
+"""Train: start background jobs, watch them, and choose among the models."""
+
+import streamlit as st
+
+from components import charts, session, text
+from ngm.errors import InputError
+from ngm.workspace.jobs import Job
+from ngm.workspace.projects import Project, is_current
+from ngm.workspace.records import Status
+
+
+def show_progress(job: Job, status: Status) -> None:
+    if status.seconds_left is None:
+        stage = "Getting ready…"
+    elif status.fraction == 1:
+        stage = "Finishing…"
+    else:
+        stage = f"Training: about {text.duration(status.seconds_left)} left"
+    st.progress(status.fraction, stage)
+    st.caption("You can use the other pages, reload, or close the browser. Training carries on.")
+    st.button("Cancel", key=f"cancel:{job.folder.name}", on_click=job.cancel)
+
+
+def show_result(project: Project, job: Job, status: Status) -> None:
+    key = job.folder.name
+    if status.state == "failed":
+        text.notice(status.message, "problem")
+    elif status.state == "cancelled":
+        st.write("Cancelled.")
+    else:
+        st.write(f"Trained in {text.duration(status.seconds)}.")
+        if not is_current(job.order(), project.record()):
+            text.notice("Out of date: the columns or the graph have changed since.", "warning")
+    with st.container(horizontal=True):
+        if status.state == "done":
+            chosen = job == project.chosen_job()
+            label = "Ask what if" if chosen else "Use this model"
+            if st.button(label, key=f"use:{key}", type="primary" if chosen else "secondary"):
+                project.choose(job)
+                st.switch_page(session.PAGES["What if"])
+            st.download_button(
+                "Download",
+                job.model_path.read_bytes,
+                file_name=f"model-{job.order().number}.ngm",
+                key=f"download:{key}",
+                help="A file for `ngm.load` in Python. It holds no rows of the table.",
+            )
+        with st.popover("Delete"):
+            st.button("Delete this model", key=f"delete:{key}", type="primary", on_click=job.delete)
+
+
+def show_job(project: Project, job: Job) -> bool:
+    """Draw one job, and say whether it is still running."""
+    order, status = job.order(), job.status()
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        st.subheader(f"Model {order.number}", anchor=False)
+        st.caption(
+            f"{text.count(len(order.columns.modelled), 'column')}, "
+            f"{text.count(len(order.graph.structure.edges), 'link')}, seed {order.seed} · "
+            f"{order.created.astimezone():%d %b %Y, %H:%M}"
+        )
+        if status.is_running:
+            show_progress(job, status)
+        else:
+            show_result(project, job, status)
+    if status.losses:
+        with right:
+            charts.show(charts.loss_curve(status.losses), f"loss:{job.folder.name}", 220, False)
+    return status.is_running
+
+
+def show_card(project: Project, job: Job, was_running: bool) -> None:
+    with st.container(border=True):
+        try:
+            running = show_job(project, job)
+        except InputError as error:
+            running = False
+            text.notice(str(error), "problem")
+    if was_running and not running:
+        st.rerun()
+
+
+project = session.require_project()
+title, actions = st.columns([3, 2], vertical_alignment="center")
+with title:
+    text.heading("Train", project.record().name)
+jobs = project.jobs()
+running = project.running_jobs()
+with actions, st.container(horizontal=True, horizontal_alignment="right"):
+    with st.popover("Options"):
+        seed = st.number_input(
+            "Seed", 0, 2**31, help="The same table, graph and seed give the same model."
+        )
+    start = st.button(
+        "Train a model", type="secondary" if jobs else "primary", disabled=bool(running)
+    )
+if start:
+    session.start_training(project, seed)
+if not jobs:
+    text.notice(
+        "No model yet. Training learns how the columns depend on each other, and takes from a "
+        "few seconds to a few minutes. There is nothing to tune."
+    )
+for job in jobs:
+    st.fragment(show_card, run_every=1 if job in running else None)(project, job, job in running)
+if jobs:
+    session.warm_up()

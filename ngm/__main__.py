@@ -1,0 +1,3 @@
+from ngm.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Projects on disk, and the background jobs that train their models."""

@@ -1,0 +1,101 @@
+"""Driving the real dashboard in Chromium. The click benchmark uses this too."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+NAMES = ["chromium", "chromium-browser", "google-chrome", "chrome"]
+PLACES = [
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+]
+PATIENCE_MS = 60_000
+
+
+def find_chromium():
+    found = [os.environ.get("NGM_CHROMIUM"), *map(shutil.which, NAMES), *PLACES]
+    return next((path for path in found if path and Path(path).exists()), None)
+
+
+@contextlib.contextmanager
+def server(workspace, folder):
+    """The `ngm` command, started in `folder`. Yields its port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ["--no-browser", "--port", str(port), "--workspace", str(workspace)]
+    process = subprocess.Popen([sys.executable, "-P", "-m", "ngm", *options], cwd=folder)
+    try:
+        for _ in range(600):
+            with contextlib.suppress(OSError):
+                urllib.request.urlopen(f"http://127.0.0.1:{port}/_stcore/health").close()
+                break
+            assert process.poll() is None
+            time.sleep(0.1)
+        yield port
+    finally:
+        process.terminate()
+        process.wait()
+
+
+class Dashboard:
+    def __init__(self, page):
+        self.page = page
+        self.requests = []
+        self.script_errors = []
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("websocket", lambda connection: self.requests.append(connection.url))
+        page.on("pageerror", lambda error: self.script_errors.append(error))
+
+    def settle(self):
+        self.page.wait_for_timeout(400)
+        self.page.wait_for_selector('[data-test-script-state="notRunning"]')
+        self.page.wait_for_timeout(200)
+
+    def go(self, title):
+        self.page.get_by_role("link", name=title, exact=True).click()
+        self.settle()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.click()
+        self.settle()
+
+    def pick(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
+    def upload(self, path):
+        self.page.locator("input[type=file]").set_input_files(path)
+        self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.press(name)
+        return download.value.path()
+
+    def sees(self, words):
+        expect(self.page.get_by_text(words).first).to_be_visible()
+
+    def box(self, name):
+        return self.page.locator(".box", has=self.page.get_by_title(name, exact=True))
+
+
+@contextlib.contextmanager
+def dashboard(port):
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium())
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(PATIENCE_MS)
+        opened = Dashboard(page)
+        page.goto(f"http://127.0.0.1:{port}")
+        opened.settle()
+        yield opened

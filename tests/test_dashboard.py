@@ -1,0 +1,187 @@
+"""The dashboard as a user meets it, in a real browser."""
+
+import re
+from urllib.parse import urlparse
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import browser
+import ngm
+from ngm.workspace.projects import Project
+
+pytestmark = pytest.mark.skipif(
+    browser.find_chromium() is None,
+    reason="no Chromium or Chrome found: install one, or set NGM_CHROMIUM to its path",
+)
+
+ODD_NAME = "![x](http://127.0.0.1:9/a.png) **b** <i>c</i> :smile:"
+ODD_STATES = ["> 65", "<img src=http://127.0.0.1:9/b.png>", "=1+1", "$a$ _b_"]
+
+
+@pytest.fixture
+def ui(tmp_path):
+    (tmp_path / "app.py").write_text("raise SystemExit('a user file shadowed the dashboard')")
+    with (
+        browser.server(tmp_path / "workspace", tmp_path) as port,
+        browser.dashboard(port) as opened,
+    ):
+        yield opened
+        places = [urlparse(url) for url in opened.requests]
+        hosts = {place.netloc for place in places if place.scheme not in ("blob", "data")}
+        assert hosts == {f"127.0.0.1:{port}"}
+        assert opened.script_errors == []
+
+
+@pytest.fixture
+def survey(tmp_path):
+    rng = np.random.default_rng(0)
+    age = rng.integers(30, 80, 600)
+    smoker = rng.random(600) < 0.4
+    table = pd.DataFrame(
+        {
+            "patient_id": np.arange(600),
+            "age": age,
+            "smoker": np.where(smoker, "yes", "no"),
+            ODD_NAME: rng.choice(ODD_STATES, 600),
+            "pressure": (90 + 0.7 * age + rng.normal(0, 8, 600)).round(),
+            "cough": np.where(rng.random(600) < 0.15 + 0.6 * smoker, "yes", "no"),
+        }
+    )
+    table.to_csv(tmp_path / "survey.csv", index=False)
+    return tmp_path / "survey.csv"
+
+
+def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
+    page = ui.page
+    ui.upload(survey)
+    ui.sees("600 rows read, and all are used. 5 of 6 columns are used; left out: 'patient_id'")
+
+    ui.go("Graph")
+    ui.press("Find links in the data")
+    expect(page.locator(".box")).to_have_count(5)
+
+    ui.press("Train a model")
+    ui.sees("Training carries on")
+    page.reload()
+    ui.press("Ask what if")
+    model = ngm.load(Project.last_opened(tmp_path / "workspace").chosen_job().model_path)
+
+    def cough_reads(evidence):
+        share = model.query(evidence)["cough"].probabilities["yes"]
+        expect(ui.box("cough").locator(".value").nth(1)).to_have_text(f"{share:.0%}")
+        return share
+
+    base_rate = cough_reads({})
+    ui.press("Zoom out")
+    camera = page.locator(".boxes").get_attribute("style")
+    ui.box("smoker").get_by_role("button").nth(1).click()
+    assert cough_reads({"smoker": "yes"}) > base_rate + 0.2
+    expect(ui.box("cough").locator(".before").nth(1)).to_have_text(f"{base_rate:.0%}")
+
+    ui.pick("Add a finding", "age")
+    for age, shown in (("700", "outside the data"), ("75", "Set to 75")):
+        page.get_by_role("spinbutton", name="age").fill(age)
+        page.keyboard.press("Enter")
+        ui.sees(shown)
+    mean = model.query({"smoker": "yes", "age": 75})["pressure"].mean
+    assert mean == pytest.approx(90 + 0.7 * 75, abs=3)
+    expect(ui.box("pressure")).to_contain_text(f"Mean {mean:.1f}")
+    assert page.locator(".boxes").get_attribute("style") == camera
+
+    page.reload()
+    cough_reads({"smoker": "yes", "age": 75})
+    ui.box("smoker").get_by_role("button").nth(1).click()
+    assert cough_reads({"age": 75}) < base_rate + 0.1
+
+    ui.pick("Add a finding", ODD_NAME)
+    page.get_by_placeholder("Choose a value").click()
+    expect(page.get_by_role("option")).to_have_text(sorted(ODD_STATES))
+    page.keyboard.press("Escape")
+    expect(ui.box(ODD_NAME).locator(".label")).to_have_text(sorted(ODD_STATES))
+
+    ui.go("Dependencies")
+    ui.pick("Show", "pressure")
+    expect(page.locator(".ytitle")).to_have_text("pressure")
+    curve = pd.read_csv(ui.download("Download the numbers"))
+    assert np.polyfit(curve["age"], curve["mean"], 1)[0] == pytest.approx(0.7, abs=0.1)
+    ui.pick("As it changes with", ODD_NAME)
+    expect(page.locator(".xtitle")).to_have_text(ODD_NAME)
+    expect(page.locator(".xtick")).to_have_text(sorted(ODD_STATES))
+
+    ui.go("Synthesize")
+    page.get_by_text("Only cases with my findings").click()
+    ui.settle()
+    ui.press("Draw rows")
+    rows = pd.read_csv(ui.download("Download CSV"))
+    assert list(rows) == ["age", "smoker", ODD_NAME, "pressure", "cough"]
+    assert len(rows) == 1_000 and (rows["age"] == 75).all()
+    assert "'=1+1" in set(rows[ODD_NAME])
+
+
+def test_bad_input_and_pages_that_are_not_ready(ui, survey, tmp_path):
+    for title in ("Graph", "Train", "What if", "Dependencies", "Synthesize"):
+        ui.go(title)
+        ui.sees("This page needs a table.")
+    ui.press("Choose a table")
+    (tmp_path / "ragged.csv").write_text("a,b\n1,2\n3,4\n**5**\n")
+    ui.upload(tmp_path / "ragged.csv")
+    ui.sees("Line 4 has 1 cell(s) where the other rows have 2: '**5**'")
+    ui.upload(survey)
+    ui.sees("600 rows read")
+
+    ui.go("What if")
+    ui.sees("This page needs a trained model.")
+    ui.go("Graph")
+    (tmp_path / "graph.csv").write_text("from,to\nsmoker,cuogh\n")
+    ui.upload(tmp_path / "graph.csv")
+    ui.sees("'cuogh' (nearest: 'cough'")
+    (tmp_path / "graph.csv").write_text("from,to\nSmoker,cough\n")
+    ui.upload(tmp_path / "graph.csv")
+    ui.sees("'Smoker' was matched to the column 'smoker'")
+    ui.sees(f"No links: 'age', '{ODD_NAME}', 'pressure'")
+
+    ui.press("Train a model")
+    ui.press("Cancel")
+    ui.sees("Cancelled.")
+
+
+def test_correcting_a_column(ui, survey):
+    ui.upload(survey)
+    ui.sees("5 of 6 columns are used")
+    grid = ui.page.get_by_test_id("data-grid-canvas")
+    corner = grid.bounding_box()
+    ui.page.mouse.click(corner["x"] + 30, corner["y"] + 35 * 2.5)  # the name "age"
+    for key in ("ArrowRight", "Enter"):
+        ui.page.wait_for_timeout(400)
+        ui.page.keyboard.press(key)
+    ui.page.get_by_role("option", name="left out").click()
+    ui.sees("left out: 'patient_id', 'age'")
+    ui.page.reload()
+    ui.sees("4 of 6 columns are used")
+
+
+def test_exploring_a_samples_graph(ui):
+    page = ui.page
+    page.get_by_role("button", name="Open").last.click()
+    ui.sees("5,000 rows read")
+    ui.go("Graph")
+    expect(page.locator(".box:visible")).to_have_count(8)
+
+    before = ui.box("Smoker").bounding_box()
+    page.mouse.move(before["x"] + 20, before["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 20, before["y"] + 90, steps=8)
+    page.mouse.up()
+    assert ui.box("Smoker").bounding_box()["y"] > before["y"] + 50
+
+    page.get_by_label("Links shown").fill("3")
+    expect(page.locator(".strength output")).to_have_text("3 of 8")
+    page.get_by_label("Find a variable").fill("tuberc")
+    page.keyboard.press("Enter")
+    expect(ui.box("Tuberculosis")).to_have_class(re.compile("selected"))
+    page.get_by_label("Only its neighbours").check()
+    blanket = {"Tuberculosis", "Visit to Asia", "Lung cancer", "TB or cancer"}
+    assert set(page.locator(".box:visible").all_inner_texts()) == blanket

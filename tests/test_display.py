@@ -1,0 +1,37 @@
+"""Layout and wording, without a browser."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from components import cards, layout, text
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("count", "density"), [(1, 0), (2, 1), (5, 0), (12, 0.3), (100, 0.03)])
+def test_boxes_never_overlap(count, density, directed):
+    sizes = np.random.default_rng(0).integers([120, 30], [240, 200], (count, 2)).astype(float)
+    edges = list(nx.gnp_random_graph(count, density, seed=0).edges)
+    centres = layout.place(sizes, edges, directed, gap=20)
+    touching = (np.abs(centres[:, None] - centres) < (sizes[:, None] + sizes) / 2).all(2)
+    assert np.array_equal(touching, np.eye(count, dtype=bool))
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"),
+    [(0.12, "12%"), (0.034, "3.4%"), (3e-5, "<0.1%"), (0.996, "99.6%"), (0.99999, ">99.9%")],
+)
+def test_percentages(share, shown):
+    assert text.percent(share) == shown
+
+
+def test_cards_show_the_models_numbers_beside_the_baseline(clinic_exact):
+    before, after = clinic_exact.query(), clinic_exact.query({"sex": "male"})
+    smoker = cards.card(after["smoker"], before["smoker"], is_finding=False, compared=True)
+    assert [bar["label"] for bar in smoker["bars"]] == ["False", "True"]
+    assert smoker["bars"][1]["text"] == f"{after['smoker'].probabilities[True]:.0%}"
+    assert smoker["bars"][1]["wasText"] == f"{before['smoker'].probabilities[True]:.0%}"
+    weight = cards.card(after["weight"], before["weight"], is_finding=False, compared=True)
+    assert weight["summary"] == f"Mean {after['weight'].mean:,.0f}"
+    for value in before["weight"].values:
+        clinic_exact.check_evidence({"weight": value})

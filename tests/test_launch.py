@@ -1,0 +1,59 @@
+"""The command, and the package as it is shipped."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from streamlit import config, net_util
+from streamlit.web import bootstrap
+
+from ngm.launch import serve
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_server_is_private_whatever_the_users_own_settings(tmp_path, monkeypatch):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit" / "config.toml").write_text(
+        '[server]\naddress = "0.0.0.0"\n[browser]\ngatherUsageStats = true\n'
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NGM_WORKSPACE", "")
+    monkeypatch.setattr(bootstrap, "run", lambda *arguments: None)
+    for lookup in ("get_external_ip", "get_internal_ip"):
+        monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))
+    serve(None, False, tmp_path / "workspace")
+    assert config.get_option("server.address") == "127.0.0.1"
+    assert config.get_option("browser.gatherUsageStats") is False
+    assert config.get_option("client.showErrorDetails") == "none"
+    assert net_util.get_external_ip() is None and net_util.get_internal_ip() is None
+
+
+def test_a_bad_workspace_gives_one_line(tmp_path):
+    (tmp_path / "file").touch()
+    command = [sys.executable, "-m", "ngm", "--workspace", tmp_path / "file"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert result.stderr.startswith("ngm: Cannot use") and result.stderr.count("\n") == 1
+
+
+def test_the_first_pages_need_no_pytorch():
+    code = "import sys, components.columns, ngm.workspace.samples; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "app").returncode == 0
+
+
+def test_the_wheel_keeps_everything_inside_the_package(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
+    assert all(name.startswith(("ngm/", "ngm_dashboard-")) for name in names)
+    assert not any(name.endswith(".pyc") for name in names)
+    needed = [
+        "app/main.py",
+        "app/components/viewer.js",
+        "sample_data/asia.csv",
+        ".streamlit/config.toml",
+    ]
+    assert {f"ngm/{name}" for name in needed} <= set(names)

@@ -1,0 +1,114 @@
+"""Projects on disk, and real worker processes."""
+
+import json
+import subprocess
+import sys
+import time
+
+import networkx as nx
+import pytest
+
+import ngm
+from ngm.workspace.folder import prepare_workspace
+from ngm.workspace.projects import Project, is_current
+from ngm.workspace.records import Status
+from ngm.workspace.samples import SAMPLES
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return prepare_workspace(tmp_path / "workspace")
+
+
+@pytest.fixture
+def table(asia_table):
+    return asia_table[:400]
+
+
+@pytest.fixture
+def project(workspace, table):
+    return Project.create(workspace, "asia", table)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(project, table):
+    start = (
+        "import sys, pathlib; from ngm.workspace.projects import Project;"
+        "project = Project(pathlib.Path(sys.argv[1])); project.train(project.table(), seed=2)"
+    )
+    subprocess.run([sys.executable, "-c", start, project.folder], check=True)
+    [job] = project.running_jobs()
+    wait_until(lambda: not job.status().is_running)
+    status = job.status()
+    assert status.state == "done" and status.losses[-1][1] < status.losses[0][1]
+    assert project.chosen_job() == job
+
+    expected = ngm.NGM.fit(table, ngm.recover_graph(table), seed=2).predict(table, "dysp")
+    answered = ngm.load(job.model_path).predict(table, "dysp")
+    assert answered.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-3)
+
+    assert is_current(job.order(), project.record())
+    project.set_schema(table, project.record().columns.with_kind("xray", "left out"))
+    assert not is_current(job.order(), project.record())
+    assert "xray" not in project.record().graph.structure.names
+
+
+def test_cancelling_stops_the_worker(project, table):
+    job = project.train(table)
+    wait_until(lambda: job.status().losses)
+    job.cancel()
+    assert job.status().state == "cancelled"
+    with job.lock().acquire(timeout=30):
+        assert not job.model_path.exists()
+
+
+def test_a_worker_that_died_is_reported(project, table):
+    job = project.train(table)
+    wait_until(lambda: job.status().state == "training")
+    job.cancel()
+    with job.lock().acquire(timeout=60):
+        (job.folder / "cancel").unlink()
+        job.report(Status(state="training"))  # what a killed worker leaves behind
+    assert job.status().state == "failed"
+
+
+def test_a_refused_change_leaves_the_project_as_it_was(project, table):
+    before = project.record()
+    with pytest.raises(ngm.InputError, match="nearest: 'smoke'"):
+        project.set_graph(table, nx.Graph([("smok", "lung")]), "uploaded")
+    with pytest.raises(ngm.InputError, match="cannot be a number"):
+        project.set_schema(table, before.columns.with_kind("smoke", "number"))
+    assert project.record() == before
+
+
+def test_loosely_spelled_nodes_are_matched_and_shown(project, table):
+    project.set_graph(table, nx.DiGraph([("Smoke", "X-ray")]), "uploaded")
+    graph = project.record().graph
+    assert list(graph.structure.graph().edges) == [("smoke", "xray")]
+    assert "'X-ray' was matched to the column 'xray'." in graph.notes
+
+
+def test_findings_are_kept_and_deleting_removes_everything(workspace, project):
+    project.set_findings({"smoke": "yes", 3: 1.5, "flag": True})
+    assert Project.last_opened(workspace).findings() == {"smoke": "yes", 3: 1.5, "flag": True}
+    project.delete()
+    assert not list((workspace / "projects").iterdir())
+
+
+def test_a_newer_workspace_is_refused(workspace):
+    (workspace / "workspace.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(ngm.InputError, match="Upgrade"):
+        prepare_workspace(workspace)
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)
+def test_samples_open_whole_with_their_graphs(workspace, sample):
+    record = sample.open_in(workspace).record()
+    assert not record.columns.left_out and not record.notes
+    assert set(record.graph.structure.names) == set(record.columns.names)

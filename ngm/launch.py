@@ -13,6 +13,8 @@ from ngm.workspace.folder import WORKSPACE_VARIABLE, prepare_workspace
 def serve(port: int | None, browser: bool, workspace: Path | None) -> None:
     """Run until interrupted."""
     os.environ[WORKSPACE_VARIABLE] = str(prepare_workspace(workspace))
+    # Threads that wait for each other stall badly while a job is training, and a click is small.
+    os.environ["OMP_NUM_THREADS"] = "1"
 
     from streamlit import net_util
     from streamlit.web import bootstrap

@@ -1,5 +1,6 @@
 """The command, and the package as it is shipped."""
 
+import os
 import subprocess
 import sys
 import zipfile
@@ -20,7 +21,7 @@ def test_the_server_is_private_whatever_the_users_own_settings(tmp_path, monkeyp
         '[server]\naddress = "0.0.0.0"\n[browser]\ngatherUsageStats = true\n'
     )
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("NGM_WORKSPACE", "")
+    monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(bootstrap, "run", lambda *arguments: None)
     for lookup in ("get_external_ip", "get_internal_ip"):
         monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))

@@ -89,7 +89,7 @@ def test_a_file_past_the_limit_is_refused_even_when_compressed(monkeypatch):
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
-        (["1", "?", "*", ".", "NA", "n/a"], [1] + [np.nan] * 5),
+        (["1", "?", "*", ".", "NA", "n/a", "??", "#DIV/0!"], [1] + [np.nan] * 7),
         (["1,234", "12,000.5", "7"], [1234, 12000.5, 7]),
         (["\u22121.5", "2"], [-1.5, 2]),
         (["70 kg", "81.5kg", "64"], [70, 81.5, 64]),

@@ -7,7 +7,7 @@ from components import session, text
 from ngm.errors import InputError
 from ngm.models.beliefs import Belief
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import KINDS, Column, Schema, as_numbers, label
+from ngm.tables.schema import KINDS, Column, Schema, as_numbers, label, span
 from ngm.workspace.projects import Project
 
 _KIND_HELP = (
@@ -35,15 +35,15 @@ def review(project: Project, schema: Schema) -> None:
         key=key,
         on_change=edited,
         hide_index=True,
-        height=min(35 * len(rows) + 38, 493),
-        disabled=["Column", "Spread", "Values", "Blank", "Note"],
+        height=min(35 * len(rows) + 38, 528),
+        disabled=["Column", "Spread", "Values", "Blank"],
         placeholder="",
         column_config={
             "Kind": st.column_config.SelectboxColumn(
                 "Kind", options=KINDS, required=True, help=_KIND_HELP, width=100
             ),
             "Spread": st.column_config.BarChartColumn(y_min=0, y_max=1, width=150, color="#2E8FCB"),
-            "Values": st.column_config.TextColumn(width="large"),
+            "Values": st.column_config.TextColumn("Values, or why it is left out", width=640),
             "Blank": st.column_config.TextColumn(
                 width=70, help="Rows with blanks are kept. The model learns when a value is blank."
             ),
@@ -83,9 +83,8 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
         "Column": str(_column.name),
         "Kind": _column.kind,
         "Spread": [],
-        "Values": "",
         "Blank": text.percent(values.isna().mean()) if values.hasnans else "",
-        "Note": _column.reason,
+        "Values": _column.reason,
     }
     if _column.kind == "left out":
         return row
@@ -93,8 +92,9 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
     bars = Belief(coding, coding.frequencies).bars[:_MOST_BARS]
     if _column.kind == "number":
         numbers = as_numbers(values.dropna())
-        listed = f"{numbers.min():,.6g} to {numbers.max():,.6g}"
+        listed = span(numbers.min(), numbers.max())
     else:
         joint = " → " if _column.kind == "ordered" else ", "
         listed = joint.join(map(label, _column.states[:_MOST_BARS]))
-    return row | {"Spread": (bars / bars.max()).round(3).tolist(), "Values": listed}
+    note = f" ({_column.reason})" if _column.reason else ""
+    return row | {"Spread": (bars / bars.max()).round(3).tolist(), "Values": listed + note}

@@ -7,7 +7,7 @@ import streamlit as st
 from components import text
 from ngm.errors import InputError
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, State, label
+from ngm.tables.schema import Name, State, label, span
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Findings:
                 value=None,
                 step=bins.histogram_edges[1] - bins.histogram_edges[0],
                 format="%g",
-                placeholder=f"{bins.lows[0]:,.6g} to {bins.highs[-1]:,.6g}",
+                placeholder=span(bins.lows[0], bins.highs[-1]),
                 label_visibility="collapsed",
                 key=key,
                 on_change=changed,

@@ -72,7 +72,6 @@ class Viewer {
         from: edge.from,
         to: edge.to,
         arrows: ARROWS[edge.kind],
-        smooth: edge.bent && { type: "curvedCW", roundness: 0.2 },
         dashes: edge.kind === "bidirected",
         width: 1 + 3.5 * (edge.weight / strongest),
       })),
@@ -173,11 +172,12 @@ class Viewer {
       this.place(id);
     });
     this.edges.update(
-      edges.map(({ from, to, sign }, id) => {
+      edges.map(({ from, to, sign, bent }, id) => {
         const own = from === selected || to === selected;
         const opacity = near === null ? 0.75 : own ? 1 : 0.15;
         const color = { color: EDGE_COLOURS[sign], opacity, inherit: false };
-        return { id, color, hidden: id >= shown && !own };
+        const smooth = bent && !focused && { type: "curvedCW", roundness: 0.2 };
+        return { id, color, smooth, hidden: id >= shown && !own };
       }),
     );
     this.root.classList.toggle("list", view === "list");

@@ -9,7 +9,7 @@ from ngm.errors import InputError, listing
 from ngm.graphs.names import letters
 from ngm.models.beliefs import unknown_variable
 from ngm.tables.encoding import INVALID, Coding, Findings, encode
-from ngm.tables.schema import Column, Name, as_numbers, label
+from ngm.tables.schema import Column, Name, as_numbers, label, span
 
 Evidence = Mapping[Name, object]
 
@@ -95,4 +95,4 @@ class InputReader:
 def _allowed(coding: Coding) -> str:
     if coding.bins is None:
         return f"Use one of {listing(map(label, coding.column.states), most=20)}."
-    return f"Use a number from {coding.bins.lows[0]:,.6g} to {coding.bins.highs[-1]:,.6g}."
+    return f"Use a number from {span(coding.bins.lows[0], coding.bins.highs[-1])}."

@@ -12,13 +12,10 @@ DecimalMark = Literal[".", ","]
 
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>"}
 # Among labels these can be states ("-" for a negative test); among numbers they cannot.
-_BLANKS_AMONG_NUMBERS = {
-    *("*", ".", "..", "-", "--", "\u2013", "\u2014", "n.a.", "n.a", "nd", "missing", "unknown"),
-    *("#div/0!", "#value!", "#num!", "#ref!", "#null!", "inf", "-inf", "\\n"),
-}
+_BLANKS_AMONG_NUMBERS = r"[?*.\-–—]+|#.+[!?]|n\.a\.?|nd|missing|unknown|-?inf|\\n"
 _SHORT_WORDS = {"no", "y", "n", "m", "f"}
-_PREFIX = r"^(?:[<>]=?|[\u2264\u2265])?\s*[$\u20ac\u00a3]?\s*"
-_SUFFIX = r"\s*[%$\u20ac\u00a3]$"
+_PREFIX = r"^(?:[<>]=?|[≤≥])?\s*[$€£]?\s*"
+_SUFFIX = r"\s*[%$€£]$"
 _UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\d\s]{1,7})")
 _CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
 _MOST_BANDS = 12
@@ -47,7 +44,7 @@ class TextColumn:
         self._spellings = spellings
         self._lower = spellings.str.lower()
         self._blank = self._lower.isin(_BLANKS)
-        self._not_number = self._blank | self._lower.isin(_BLANKS_AMONG_NUMBERS)
+        self._not_number = self._blank | self._lower.str.fullmatch(_BLANKS_AMONG_NUMBERS)
         self._written = spellings[~self._not_number].str.replace("\u2212", "-")
         self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
         self._digits = _without_unit(self._digits)

@@ -117,6 +117,12 @@ def label(state: object) -> str:
     return f"{state:.12g}" if isinstance(state, float) else str(state)
 
 
+def span(low: float, high: float) -> str:
+    """A range for a message: `0.5 to 1,435,420`."""
+    ends = (f"{float(f'{end:.6g}'):,.12g}" for end in (low, high))
+    return " to ".join(ends)
+
+
 def as_numbers(values: pd.Series) -> np.ndarray:
     """The values as floats, with NaN for blanks and for anything that is not a number."""
     numbers = values if _is_numeric(values) else pd.to_numeric(values.astype(object), "coerce")
@@ -202,7 +208,8 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
         return f"Mostly numbers, but {cell}. Correct that cell to use the column."
     if spellings.str.fullmatch(_DATE).mean() > 0.9:
         return "It holds dates, which cannot be modelled."
-    if (rows_per_value < 3 and distinct > 20) or distinct > MAX_STATES:
+    mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
+    if (mostly_unique and distinct > 20) or distinct > MAX_STATES:
         return f"{distinct:,} different labels, like free text or identifiers."
     return None
 

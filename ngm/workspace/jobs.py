@@ -1,5 +1,6 @@
 """Training jobs. Each is a detached process that talks to the dashboard through its folder."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -31,9 +32,12 @@ class Job:
         job = cls(new_item_folder(parent))
         job.report(Status())
         write_record(order, job.folder / _ORDER)
+        # The work is many small steps: more threads gain little, and the pages need a core.
+        threads = min(4, max(1, (os.cpu_count() or 1) - 1))
         process = subprocess.Popen(
             # -P: a user's file in the working folder must not shadow a library.
             [sys.executable, "-P", "-m", "ngm.workspace.worker", str(job.folder)],
+            env=os.environ | {"OMP_NUM_THREADS": str(threads)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -73,8 +73,6 @@ def run(job: Job) -> None:
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)  # the dashboard's clicks come first
-    # The work is many small steps: more threads gain little, and one core is left for the pages.
-    os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) - 1))))
     ordered = Job(Path(sys.argv[1]))
     if not ordered.is_cancelled():
         with ordered.lock():

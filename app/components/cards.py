@@ -82,6 +82,11 @@ def _number(
         "histogram": np.round(shares / tallest, 3).tolist(),
         "before": np.round(before / tallest, 3).tolist() if compared else None,
         "values": list(map(label, values)),
+        # The outer bars also hold the tails beyond them.
+        "ends": [
+            ("≤ " if baseline.quantile(0) < values[0] else "") + label(values[0]),
+            ("≥ " if baseline.quantile(1) > values[-1] else "") + label(values[-1]),
+        ],
         "summary": f"Set to {label(belief.mean)}" if is_finding else f"Mean {show(belief.mean)}",
         "wasText": f"was {show(baseline.mean)}" if compared else "",
         "range": "" if is_finding else f"80% from {low} to {high}",

@@ -12,7 +12,7 @@ from ngm.tables.schema import Column, label
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
-_BAND = "rgba(0, 114, 178, 0.16)"
+_BAND = "rgba(86, 180, 233, 0.28)"
 _DASHES = ["solid", "dash", "dot", "dashdot"]
 
 

@@ -174,7 +174,7 @@ class Viewer {
     this.edges.update(
       edges.map(({ from, to, sign, bent }, id) => {
         const own = from === selected || to === selected;
-        const opacity = near === null ? 0.75 : own ? 1 : 0.15;
+        const opacity = near === null ? 0.75 : own ? 1 : 0.12;
         const color = { color: EDGE_COLOURS[sign], opacity, inherit: false };
         const smooth = bent && !focused && { type: "curvedCW", roundness: 0.2 };
         return { id, color, smooth, hidden: id >= shown && !own };

@@ -40,7 +40,7 @@ function drawNumber(body, name, card) {
     if (card.before) element(bar, "i", "was").style.height = `${95 * card.before[index]}%`;
   });
   const axis = element(body, "div", "axis");
-  for (const value of [card.values[0], card.values.at(-1)]) element(axis, "span", "", value);
+  for (const value of card.ends) element(axis, "span", "", value);
   element(body, "div", "row note", card.range);
 }
 

@@ -14,35 +14,36 @@ from ngm.tables.bins import Integers
 from ngm.tables.encoding import Findings
 
 _LONE_SHARE = 0.25
-_LONE_POOL = 200_000
+_LONE_ANSWERS = 24
+_LONE_POOL_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Questions:
     """`[variable, member, row]` values, and which are hidden.
 
-    The first `fair` rows were drawn without regard to their values; the others were not.
+    The last rows may each show a lone finding. `answers[variable, member, answer, row]` then holds
+    the cells of several table rows that have that finding.
     """
 
     cells: Tensor
     positions: Tensor
     hidden: Tensor
-    fair: int
+    answers: Tensor | None = None
 
     @classmethod
-    def about(
-        cls,
-        findings: Findings,
-        rows: Integers,
-        hidden: NDArray[np.bool_],
-        fair: int,
-        device: torch.device,
-    ) -> Self:
-        arrays = findings.cells[:, rows], findings.positions[:, rows], hidden
-        cells, positions, mask = (
-            torch.tensor(np.ascontiguousarray(a), device=device) for a in arrays
+    def about(cls, findings: Findings, rows: Integers, rng: np.random.Generator) -> Self:
+        """`[member, row]` rows of the table, with values hidden at random."""
+        hidden = hide((len(findings.cells), *rows.shape), rng)
+        arrays = findings.cells.take(rows, 1), findings.positions.take(rows, 1), hidden
+        cells, positions, mask = map(torch.from_numpy, arrays)
+        return cls(cells.long(), positions, mask)
+
+    def to(self, device: torch.device) -> "Questions":
+        answers = None if self.answers is None else self.answers.to(device)
+        return Questions(
+            *(t.to(device) for t in (self.cells, self.positions, self.hidden)), answers
         )
-        return cls(cells.long(), positions, mask, fair)
 
 
 def hide(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
@@ -51,45 +52,52 @@ def hide(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
 
 
 def training_questions(
-    findings: Findings, rows: Integers, size: int, rng: np.random.Generator, device: torch.device
+    findings: Findings, rows: Integers, size: int, rng: np.random.Generator
 ) -> Iterator[Questions]:
     """Endless batches from `[member, row]` indices. Every row is used before any is used again."""
-    variables = len(findings.cells)
-    lone_findings = _LoneFindings(findings, rows[:, :_LONE_POOL])
+    lone_findings = _LoneFindings(findings, rows[:, : _LONE_POOL_CELLS // len(findings.cells)])
     fair = size - int(size * _LONE_SHARE)
     waiting = rows[:, :0]
     while True:
         while waiting.shape[1] < fair:
             waiting = np.hstack([waiting, rng.permuted(rows, axis=1)])
-        shown, lone_rows = lone_findings.draw(size - fair, rng)
-        all_but_one = np.arange(variables)[:, None, None] != shown
-        hidden = np.dstack([hide((variables, len(rows), fair), rng), all_but_one])
-        batch, waiting = np.hstack([waiting[:, :fair], lone_rows]), waiting[:, fair:]
-        yield Questions.about(findings, batch, hidden, fair, device)
+        masked = Questions.about(findings, waiting[:, :fair], rng)
+        lone, waiting = lone_findings.draw(size - fair, rng), waiting[:, fair:]
+        yield Questions(
+            torch.dstack([masked.cells, lone.cells]),
+            torch.dstack([masked.positions, lone.positions]),
+            torch.dstack([masked.hidden, lone.hidden]),
+            lone.answers,
+        )
 
 
 class _LoneFindings:
-    """Draws rows in which one variable will be the only finding, favouring its rare values.
+    """Questions with a single finding, favouring rare values.
 
     People mostly set one or two findings, often rare ones, and random masks almost never do.
-    Choosing rows by a value that the network is shown leaves its conditionals unbiased.
+    Choosing rows by a value that the network is shown leaves its conditionals unbiased, and
+    scoring each question on many such rows takes most of the noise out of its gradient.
     """
 
     def __init__(self, findings: Findings, rows: Integers) -> None:
         cells = findings.cells[:, rows].swapaxes(0, 1) + 1  # [member, variable, row]; blank is 0
         width = int(cells.max()) + 1
+        self._cells = findings.cells
         self._rows = rows
         self._by_cell = np.argsort(cells, kind="stable").astype(np.int32)
         self._counts = np.array([[np.bincount(at, minlength=width) for at in m] for m in cells])
         self._starts = self._counts.cumsum(-1) - self._counts
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
-        """`[member, size]` variables, and a row for each."""
+    def draw(self, size: int, rng: np.random.Generator) -> Questions:
         members, variables, _ = self._counts.shape
-        member, variable = (
-            np.arange(members)[:, None],
-            rng.integers(variables, size=(members, size)),
+        member = np.arange(members)[:, None, None]
+        shown = rng.integers(variables, size=(members, 1, size))
+        at = member, shown, draw_cells(np.sqrt(self._counts[member, shown]), rng)
+        ranks = self._starts[at] + rng.integers(
+            self._counts[at], size=(members, _LONE_ANSWERS, size)
         )
-        at = member, variable, draw_cells(np.sqrt(self._counts[member, variable]), rng)
-        rank = self._starts[at] + rng.integers(self._counts[at])
-        return variable, self._rows[member, self._by_cell[member, variable, rank]]
+        rows = self._rows[member, self._by_cell[member, shown, ranks]]
+        answers = torch.from_numpy(self._cells.take(rows, 1)).long()
+        hidden = torch.from_numpy(np.arange(variables)[:, None, None] != shown[:, 0])
+        cells = answers[:, :, 0]
+        return Questions(cells, cells.clamp(min=0).float(), hidden, answers)

@@ -22,6 +22,7 @@ _STATE = 8
 _RELAY_UNITS = 16
 _READOUT_UNITS = 32
 _FULL_ROW_WEIGHT = 0.3
+_LONE_WEIGHT = 5.0  # a lone finding is scored on many rows, so it can bear more weight
 _CODE_WEIGHT = 0.1
 _VALUES_PER_BATCH = 60_000  # units times rows; keeps the states in the processor's cache
 
@@ -150,12 +151,18 @@ class Network(nn.Module):
         Beside the hidden values, every value is predicted from its complete blanket: one cheap
         pass that teaches all variables at once the question that `predict` asks.
         """
-        cells, hidden, fair = questions.cells, questions.hidden, questions.fair
+        cells, hidden, answers = questions.cells, questions.hidden, questions.answers
+        fair = cells.shape[-1] - (0 if answers is None else answers.shape[-1])
         encoded = self._encode(cells, questions.positions)
         states, gates = self._pass_messages(encoded, ~hidden, cells == BLANK)
-        masked = self._losses(states, gates, cells).mul(hidden).sum(0)
-        complete = self._losses(encoded[..., :fair], None, cells[..., :fair]).sum(0)
-        losses = masked + _FULL_ROW_WEIGHT * pad(complete, (0, cells.shape[-1] - fair))
+        masked, lone = self._read(states, gates, None).tensor_split([fair], 2)
+        complete = self._read(encoded[..., :fair], None, None)
+        truth = cells[:, :, None, :fair]
+        losses = (self._losses(masked, truth) * hidden[..., :fair]).sum(0)
+        losses = losses + _FULL_ROW_WEIGHT * self._losses(complete, truth).sum(0)
+        if answers is not None:
+            lone_losses = (self._losses(lone, answers) * hidden[..., fair:]).sum(0)
+            losses = torch.hstack([losses, _LONE_WEIGHT * lone_losses])
         return losses, states, encoded
 
     def _by_group(self) -> list[tuple[Projection, list[int], Tensor]]:
@@ -203,11 +210,12 @@ class Network(nn.Module):
             ]
         )
 
-    def _losses(self, states: Tensor, gates: list[Tensor] | None, cells: Tensor) -> Tensor:
-        features = self._read(states, gates, None).index_select(0, torch.cat(self._group_units))
+    def _losses(self, features: Tensor, cells: Tensor) -> Tensor:
+        """`[variable, member, row]` losses, averaged over `[variable, member, answer, row]` cells."""
+        features = features.index_select(0, torch.cat(self._group_units))
         parts = features.split([len(units) for units in self._group_units])
         losses = [
             projection.loss(part, cells[group].flatten(0, 1))
             for (projection, group, _), part in zip(self._by_group(), parts, strict=True)
         ]
-        return torch.cat(losses).view(cells.shape).index_select(0, self._ungrouped)
+        return torch.cat(losses).unflatten(0, (-1, self.members)).index_select(0, self._ungrouped)

@@ -101,21 +101,22 @@ class Projection(nn.Module):
         return logits.log_softmax(1), blank[:, 0] + self.blank_logits[units]
 
     def loss(self, hidden: Tensor, cells: Tensor) -> Tensor:
-        """The `[unit, row]` log loss of the true cells.
+        """The `[unit, row]` log loss, averaged over `[unit, answer, row]` true cells.
 
         In training, a number also pays for the squared error of its mean. That is a proper score
         too, and it keeps the head attentive to tails that the log loss hardly notices.
         """
         log_probabilities, blank_logit = self.decode(hidden)
-        recorded = cells.clamp(min=0)[:, None]
-        loss = -log_probabilities.gather(1, recorded)[:, 0]
+        recorded = cells.clamp(min=0)
+        loss = -log_probabilities.gather(1, recorded)
         if self.smooth and self.training:
             values = self.features[:, None, :, 1]
-            error = values @ log_probabilities.exp() - values.gather(2, recorded)
-            loss = loss + _MEAN_ERROR_WEIGHT * error[:, 0] ** 2
+            error = values @ log_probabilities.exp() - values.gather(
+                2, recorded.flatten(1)[:, None]
+            ).view_as(loss)
+            loss = loss + _MEAN_ERROR_WEIGHT * error**2
         if not self.has_blanks:
-            return loss
+            return loss.mean(1)
         blank = (cells == BLANK).float()
-        return loss * (1 - blank) + binary_cross_entropy_with_logits(
-            blank_logit, blank, reduction="none"
-        )
+        blank_loss = binary_cross_entropy_with_logits(blank_logit, blank.mean(1), reduction="none")
+        return (loss * (1 - blank)).mean(1) + blank_loss

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ngm.models.masking import Questions, hide, training_questions
+from ngm.models.masking import Questions, training_questions
 from ngm.models.network import Network
 from ngm.progress import OnProgress, Progress
 from ngm.tables.bins import Floats, Integers
@@ -82,13 +82,13 @@ def train(
     average = copy.deepcopy(network).eval().requires_grad_(False)
     held_out = _HeldOut(findings, folds.held_out, rng, device)
     least, kept, failed_checks = held_out.losses(average), _snapshot(average), 0
-    questions = training_questions(findings, folds.training, plan.batch, rng, device)
+    questions = training_questions(findings, folds.training, plan.batch, rng)
     started = time.monotonic()
     for step in range(1, plan.steps + 1):
         for group in optimiser.param_groups:
             group["lr"] = plan.learning_rate(step)
         optimiser.zero_grad()
-        network.objective(next(questions)).backward()
+        network.objective(next(questions).to(device)).backward()
         optimiser.step()
         for averaged, weight in zip(average.parameters(), network.parameters(), strict=True):
             averaged.lerp_(weight.detach(), max(0.02, 5 / (4 + step)))
@@ -125,9 +125,7 @@ class _HeldOut:
         self._shape = len(rows), -1, rows.shape[1]
         repeated = np.tile(rows, max(1, _CHECKED_ROWS // rows.size))
         self._batches = [
-            Questions.about(
-                findings, at, hide((len(findings.cells), *at.shape), rng), at.shape[1], device
-            )
+            Questions.about(findings, at, rng).to(device)
             for at in np.array_split(repeated, math.ceil(repeated.size / 1_024), axis=1)
         ]
 

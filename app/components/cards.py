@@ -75,7 +75,7 @@ def _number(
     def show(value: float) -> str:
         return text.number(value, spread)
 
-    values = baseline.values
+    values = list(map(float, baseline.values))
     tallest = max(shares.max(), before.max())
     low, high = (re.sub(r"\.0+$", "", show(belief.quantile(share))) for share in (0.1, 0.9))
     return {

@@ -211,7 +211,7 @@ class Network(nn.Module):
         )
 
     def _losses(self, features: Tensor, cells: Tensor) -> Tensor:
-        """`[variable, member, row]` losses, averaged over `[variable, member, answer, row]` cells."""
+        """`[variable, member, row]` losses for `[variable, member, answer, row]` true cells."""
         features = features.index_select(0, torch.cat(self._group_units))
         parts = features.split([len(units) for units in self._group_units])
         losses = [

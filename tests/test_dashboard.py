@@ -170,6 +170,9 @@ def test_exploring_a_samples_graph(ui):
     ui.go("Graph")
     expect(page.locator(".box:visible")).to_have_count(8)
 
+    painted = """(canvas) => canvas.getContext("2d")
+        .getImageData(0, 0, canvas.width, canvas.height).data.filter(Boolean).length"""
+    all_edges = page.locator(".canvas canvas").evaluate(painted)
     before = ui.box("Smoker").bounding_box()
     page.mouse.move(before["x"] + 20, before["y"] + 10)
     page.mouse.down()
@@ -179,6 +182,8 @@ def test_exploring_a_samples_graph(ui):
 
     page.get_by_label("Links shown").fill("3")
     expect(page.locator(".strength output")).to_have_text("3 of 8")
+    ui.settle()
+    assert 0 < page.locator(".canvas canvas").evaluate(painted) < all_edges
     page.get_by_label("Find a variable").fill("tuberc")
     page.keyboard.press("Enter")
     expect(ui.box("Tuberculosis")).to_have_class(re.compile("selected"))

@@ -135,6 +135,12 @@ def test_recovery_on_tables_with_nothing_to_find():
         ngm.recover_graph(wide, method="magic")
 
 
-def test_any_graph_can_be_measured(chain):
-    measured = measure_edges(chain, nx.DiGraph([("1", "2"), ("1", "9")]))
-    assert measured[1][2]["sign"] == -1 and measured[1][9]["weight"] < 0.1
+def test_an_arrow_is_measured_without_holding_its_effects_fixed():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=5_000)})
+    table["b"] = 0.3 * table["a"] + np.sqrt(1 - 0.3**2) * rng.normal(size=5_000)
+    table["c"] = table["a"] + table["b"] + rng.normal(0, 0.3, 5_000)
+    edges = [("a", "b"), ("a", "c"), ("b", "c")]
+    arrow = measure_edges(table, nx.DiGraph(edges))["a"]["b"]
+    assert arrow["sign"] == 1 and arrow["weight"] == pytest.approx(0.3, abs=0.04)
+    assert measure_edges(table, nx.Graph(edges))["a"]["b"]["sign"] == -1

@@ -2,7 +2,8 @@
 // over its canvas, so that their bars are real buttons and their text stays sharp.
 
 const EDGE_COLOURS = { 1: "#2e8fcb", "-1": "#d55e00", 0: "#8c9199" };
-const ARROWS = { directed: "to", bidirected: "to, from", undirected: "" };
+const HEAD = { enabled: true, scaleFactor: 0.7 };
+const ARROWS = { directed: { to: HEAD }, bidirected: { to: HEAD, from: HEAD }, undirected: {} };
 const MOST_CARDS_AS_GRAPH = 24;
 
 // What the user did to each scene, kept across reruns and page switches.
@@ -59,11 +60,9 @@ class Viewer {
     this.nodes = new vis.DataSet(
       nodes.map(({ width, height }, id) => ({
         id,
-        shape: "box",
-        label: " ",
-        margin: 0,
-        widthConstraint: width,
-        heightConstraint: height,
+        ...this.memory.places[id],
+        shape: "custom",
+        ctxRenderer: () => ({ drawNode() {}, nodeDimensions: { width, height } }),
       })),
     );
     this.edges = new vis.DataSet(
@@ -82,8 +81,8 @@ class Viewer {
       {
         physics: false,
         layout: { improvedLayout: false },
-        nodes: { color: "rgba(0,0,0,0)", borderWidth: 0, chosen: false },
-        edges: { chosen: false, arrowStrikethrough: false },
+        nodes: { chosen: false },
+        edges: { smooth: false, chosen: false, arrowStrikethrough: false },
         interaction: { selectConnectedEdges: false, zoomSpeed: 0.6 },
       },
     );
@@ -176,7 +175,7 @@ class Viewer {
         const own = from === selected || to === selected;
         const opacity = near === null ? 0.75 : own ? 1 : 0.12;
         const color = { color: EDGE_COLOURS[sign], opacity, inherit: false };
-        const smooth = bent && !focused && { type: "curvedCW", roundness: 0.2 };
+        const smooth = bent && !focused && { enabled: true, type: "curvedCW", roundness: 0.2 };
         return { id, color, smooth, hidden: id >= shown && !own };
       }),
     );

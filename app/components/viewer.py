@@ -46,6 +46,14 @@ _viewer = st.components.v2.component(
 )
 
 
+def _label_width(label: str) -> int:
+    """Roughly, in pixels; a longer label is cut short."""
+    widths = (
+        15 if not c.isascii() else 9.6 if c.isupper() else 7.4 for c in label[:_LONGEST_LABEL]
+    )
+    return round(28 + sum(widths))
+
+
 def scene(
     graph: SavedGraph, names: Sequence[Any], sizes: Sequence[tuple[int, int]] | None
 ) -> Scene:
@@ -55,7 +63,7 @@ def scene(
     index = {name: at for at, name in enumerate(everyone)}
     labels = [str(n) if at < len(names) else f"{n} (left out)" for at, n in enumerate(everyone)]
     boxes = [*(sizes or [])]
-    boxes += [(round(30 + 7.6 * min(len(t), _LONGEST_LABEL)), 30) for t in labels[len(boxes) :]]
+    boxes += [(_label_width(label), 30) for label in labels[len(boxes) :]]
     edges: list[dict[str, Any]] = [
         {
             "from": index[structure.names[a]],
@@ -76,7 +84,7 @@ def scene(
     weighted = nx.Graph((edge["from"], edge["to"], {"weight": edge["weight"]}) for edge in edges)
     backbone = [] if directed else list(nx.maximum_spanning_edges(weighted, data=False))
     guiding = backbone + [(edge["from"], edge["to"]) for edge in edges[:shown]]
-    gap = 32 if sizes else float(np.clip(280 / len(boxes) ** 0.5, 22, 70))
+    gap = (44 if directed else 32) if sizes else float(np.clip(280 / len(boxes) ** 0.5, 22, 70))
     centres = layout.place(np.array(boxes, dtype=float), guiding, directed, gap)
     pairs = np.array([(edge["from"], edge["to"]) for edge in edges], dtype=int).reshape(-1, 2)
     for edge, blocked in zip(

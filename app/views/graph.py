@@ -40,7 +40,7 @@ def describe(graph: SavedGraph, names: list[Name]) -> None:
     st.write(f"**{text.count(len(structure.edges), 'link')}**, {ORIGINS[graph.origin]}.")
     st.caption(
         "Drag to move and scroll to zoom. Click a variable to see all its links. A link's colour "
-        "and width describe it with all other columns held fixed; it need not be a cause."
+        "and width describe it with other columns held fixed; it need not be a cause."
     )
     linked = {structure.names[node] for edge in structure.edges for node in edge[:2]}
     if alone := [name for name in names if name not in linked]:

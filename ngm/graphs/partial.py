@@ -1,11 +1,12 @@
 """Partial correlations between columns of any kind, from one matrix inverse."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 
-from ngm.tables.bins import Floats
+from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding, Findings
 
 _VALUES_PER_BATCH = 8_000_000
@@ -13,13 +14,19 @@ _INTERACTION_WORK = 2e10  # multiplications; sets how many rows the search for i
 _INTERACTION_PARTNERS = 16
 
 
-class PartialCorrelations:
-    """How strongly each pair of columns is related once all others are accounted for.
+@dataclass(frozen=True)
+class Partials:
+    """`[column, column]` measures of each pair's link with the other columns held fixed."""
 
-    Each column becomes a small block of features (`Coding.contrasts`). The inverse of their
-    covariance gives the partial canonical correlations between any two blocks. All matrices here
-    are `[column, column]`, over the columns that vary.
-    """
+    total: Floats  # the sum of the squared partial canonical correlations
+    of_values: Floats  # the part of that which is between recorded values, not blanks
+    largest: Floats  # the largest squared partial correlation of two single features
+    leading: Floats  # the signed partial correlation of the two first features
+    residuals: Floats  # [column, feature]: weights that give what the others leave unexplained
+
+
+class FeatureBlocks:
+    """The columns that vary, each as a small block of features (`Coding.contrasts`)."""
 
     def __init__(self, codings: Sequence[Coding], findings: Findings) -> None:
         blocks = [coding.contrasts() for coding in codings]
@@ -31,31 +38,38 @@ class PartialCorrelations:
         self.sizes = np.array([block.shape[1] for block in self._blocks], dtype=int)
         self._starts = np.cumsum(self.sizes) - self.sizes
 
-        total = int(self.sizes.sum())
-        covariance = sum((batch @ batch.T for batch in self._batches()), np.zeros((total, total)))
+        features = int(self.sizes.sum())
+        self._covariance = np.zeros((features, features))
+        step = _VALUES_PER_BATCH // max(1, features)
+        for start in range(0, self.rows if features else 0, step):
+            batch = self._features(slice(start, start + step))
+            self._covariance += batch @ batch.T / self.rows
+
+    def partials(self, columns: Sequence[int] | None = None) -> Partials:
+        """The links among some columns, or all, from the inverse of their covariance."""
+        chosen = np.arange(len(self.sizes)) if columns is None else np.array(columns)
+        sizes = self.sizes[chosen]
+        starts, count = np.cumsum(sizes) - sizes, int(sizes.sum())
+        features = np.arange(count) + np.repeat(self._starts[chosen] - starts, sizes)
         # The ridge keeps copies of a column, and tables wider than they are long, invertible.
-        ridge = float(np.clip((total / self.rows) ** 2, 1e-4, 1))
-        self._precision = np.linalg.inv(covariance / self.rows + ridge * np.eye(total))
-        spans = map(slice, self._starts, self._starts + self.sizes)
-        roots = [np.linalg.cholesky(self._precision[span, span]) for span in spans]
+        ridge = np.clip((count / self.rows) ** 2, 1e-4, 1) * np.eye(count)
+        precision = np.linalg.inv(self._covariance[np.ix_(features, features)] + ridge)
+        roots = [np.linalg.cholesky(precision[s, s]) for s in map(slice, starts, starts + sizes)]
         whiten = scipy.linalg.block_diag(np.zeros((0, 0)), *map(np.linalg.inv, roots))
-        squares = (whiten @ self._precision @ whiten.T) ** 2
+        squares = (whiten @ precision @ whiten.T) ** 2
 
-        self.total = self._by_block(np.add, squares)
-        """The sum of the squared partial canonical correlations."""
-        self.largest = self._by_block(np.maximum, squares)
-        """The largest squared partial correlation between two single features."""
-        is_value = np.ones(total)
-        is_value[
-            (self._starts + self.sizes - 1)[np.array([c.blanks for c in self.codings]) > 0]
-        ] = 0
-        self.of_values = self._by_block(np.add, squares * np.outer(is_value, is_value))
-        """The part of `total` that is between recorded values, and not between blanks."""
-        first = self._precision[np.ix_(self._starts, self._starts)]
-        self.leading = -first / np.sqrt(np.outer(np.diag(first), np.diag(first)))
-        """The signed partial correlation of the two first features."""
+        is_value = np.ones(count)
+        is_value[(starts + sizes - 1)[np.array([self.codings[c].blanks for c in chosen]) > 0]] = 0
+        first = precision[np.ix_(starts, starts)]
+        return Partials(
+            total=_by_block(np.add, squares, starts),
+            of_values=_by_block(np.add, squares * np.outer(is_value, is_value), starts),
+            largest=_by_block(np.maximum, squares, starts),
+            leading=-first / np.sqrt(np.outer(np.diag(first), np.diag(first))),
+            residuals=precision[starts],
+        )
 
-    def interactions(self) -> Iterator[tuple[int, int, int, float]]:
+    def interactions(self, partials: Partials) -> Iterator[tuple[int, int, int, float]]:
         """(target, a, b, χ²): how much the product of a and b explains of what is left of target.
 
         This finds effects with no linear trace, such as a drug that helps men and harms women.
@@ -64,13 +78,12 @@ class PartialCorrelations:
         columns = len(self.sizes)
         if columns < 3:
             return
-        rows = max(1_000, int(_INTERACTION_WORK / _INTERACTION_PARTNERS / columns**2))
-        features = self._features(slice(0, None, -(-self.rows // min(rows, 20_000))))
+        rows = int(np.clip(_INTERACTION_WORK / _INTERACTION_PARTNERS / columns**2, 1_000, 20_000))
+        features = self._features(slice(0, None, -(-self.rows // rows)))
         leading = features[self._starts].astype(np.float32)
-        residuals = (self._precision[self._starts] @ features).astype(np.float32)
         squares = leading**2
-        for target, residual in enumerate(residuals):
-            closest = np.argsort(-self.total[target], kind="stable")
+        for target, residual in enumerate((partials.residuals @ features).astype(np.float32)):
+            closest = np.argsort(-partials.total[target], kind="stable")
             partners = closest[closest != target][:_INTERACTION_PARTNERS]
             weighted = leading[partners] * residual
             # Each product's own variance keeps the test fair for rare states and heavy tails.
@@ -79,17 +92,12 @@ class PartialCorrelations:
             for a, row in zip(partners, scores, strict=True):
                 yield target, int(a), int(row.argmax()), float(row.max())
 
-    def _by_block(self, combine: np.ufunc, squares: Floats) -> Floats:
-        merged: Floats = combine.reduceat(combine.reduceat(squares, self._starts), self._starts, 1)
-        np.fill_diagonal(merged, 0)
-        return merged
-
     def _features(self, rows: slice) -> Floats:
         cells = self._cells[:, rows]
         return np.vstack([b.T.take(at, 1) for b, at in zip(self._blocks, cells, strict=True)])
 
-    def _batches(self) -> Iterator[Floats]:
-        if self._blocks:
-            rows = _VALUES_PER_BATCH // int(self.sizes.sum())
-            for start in range(0, self.rows, rows):
-                yield self._features(slice(start, start + rows))
+
+def _by_block(combine: np.ufunc, squares: Floats, starts: Integers) -> Floats:
+    merged = combine.reduceat(combine.reduceat(squares, starts), starts, 1)
+    np.fill_diagonal(merged, 0)
+    return merged

@@ -41,9 +41,8 @@ class Questions:
 
     def to(self, device: torch.device) -> "Questions":
         answers = None if self.answers is None else self.answers.to(device)
-        return Questions(
-            *(t.to(device) for t in (self.cells, self.positions, self.hidden)), answers
-        )
+        cells, positions = self.cells.to(device), self.positions.to(device)
+        return Questions(cells, positions, self.hidden.to(device), answers)
 
 
 def hide(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -96,6 +96,14 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     ui.box("smoker").get_by_role("button").nth(1).click()
     assert cough_reads({"age": 75}) < base_rate + 0.1
 
+    for _ in range(2):  # quick clicks all count: two findings are set, then both removed
+        before = page.locator(".box.finding").count()
+        page.locator(".boxes").evaluate(
+            """(boxes) => ["smoker", "cough"].forEach((name) =>
+                boxes.querySelector(`[data-name=${name}] button`).click())"""
+        )
+        expect(page.locator(".box.finding")).to_have_count(4 - before)
+
     ui.pick("Add a finding", ODD_NAME)
     page.get_by_placeholder("Choose a value").click()
     expect(page.get_by_role("option")).to_have_text(sorted(ODD_STATES))
@@ -146,6 +154,30 @@ def test_bad_input_and_pages_that_are_not_ready(ui, survey, tmp_path):
     ui.press("Train a model")
     ui.press("Cancel")
     ui.sees("Cancelled.")
+    ui.press("Delete")
+    ui.press("Delete this model")
+    ui.sees("No model yet.")
+
+
+def test_each_tab_keeps_its_project_and_deleting_asks_every_time(ui, survey, tmp_path):
+    ui.upload(survey)
+    ui.go("Graph")
+    address = ui.page.url
+    ui.go("Data")
+    ui.press("Other tables")
+    ui.press("Open")
+    ui.sees("5,265 rows read")
+    ui.page.goto(address)
+    ui.sees("survey.csv")
+
+    ui.go("Data")
+    ui.press("Other tables")
+    ui.press("Delete")
+    ui.sees("ngm's copy of Adult health")
+    ui.press("Delete for good")
+    expect(ui.page.get_by_text("Delete for good")).to_have_count(0)
+    [kept] = Project.all_in(tmp_path / "workspace")
+    assert kept.record().name == "survey.csv"
 
 
 def test_correcting_a_column(ui, survey):

@@ -1,8 +1,11 @@
 """What a caller of fit, query, predict, dependency and sample may rely on."""
 
+from decimal import Decimal
+
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import ngm
@@ -46,6 +49,42 @@ def test_odd_columns_and_loose_names():
     assert model.sample(10)["constant"].eq(1).all()
 
 
+def test_other_pandas_types_keep_their_values():
+    rng = np.random.default_rng(0)
+    age = rng.integers(0, 255, 300)
+    table = pd.DataFrame(
+        {
+            "byte": age.astype("uint8"),
+            "band": pd.cut(age, [-1, 100, 255]),
+            "dose": rng.choice([0.1, 0.7], 300).astype("float32"),
+            "level": rng.normal(size=300).round(1).astype("float32"),
+            "price": [Decimal(int(cents)) / 100 for cents in rng.integers(900, size=300)],
+            "sparse": pd.arrays.SparseArray(rng.integers(2, size=300) * age / 2, fill_value=0),
+            "site": pd.Series(rng.choice(["a", "b"], 300)).astype(
+                pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))
+            ),
+        }
+    )
+    model = ngm.NGM.fit(table, nx.Graph([("byte", "band")]))
+    assert model.variables == list(table)
+    assert model.query({"band": table["band"].max(), "dose": 0.1})["byte"].mean > 150
+    assert model.predict(table, "band").notna().all(axis=None)
+    rows = model.sample(50, {"byte": 260}, seed=0)
+    assert (rows["byte"] == 260).all() and set(rows["site"]) == {"a", "b"}
+    assert rows["level"].dtype == "float32" and rows["level"].equals(rows["level"].round(1))
+    with pytest.raises(ngm.InputError, match="outside the data"):
+        model.query({"byte": -2})
+
+
+def test_one_typing_error_does_not_shift_another_group():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"group": ["a", "b"] * 200, "y": rng.normal([60, 80] * 200, 5)})
+    table.loc[0, "y"] = 9_999
+    model = ngm.NGM.fit(table, nx.DiGraph([("group", "y")]))
+    assert model.query({"group": "b"})["y"].mean == pytest.approx(80, abs=1.5)
+    assert model.sample(5_000, seed=0)["y"].max() < 150
+
+
 def test_a_column_left_out_by_choice_stays_out_but_keeps_its_links(asia_table):
     table = asia_table[["smoke", "bronc", "dysp"]]
     schema = ngm.Schema.infer(table).with_kind("bronc", "left out")
@@ -63,6 +102,7 @@ def test_a_column_left_out_by_choice_stays_out_but_keeps_its_links(asia_table):
         ({"graph": [("age", "sex")]}, "networkx"),
         ({"table": pd.DataFrame({"age": [1, 2]}), "graph": nx.Graph()}, "at least 20"),
         ({"table": "clinic.csv"}, "DataFrame"),
+        ({"schema": {"age": "number"}}, "Schema"),
         ({"seed": -1}, "seed"),
         ({"device": "abacus"}, "device"),
     ],
@@ -81,7 +121,7 @@ def test_fit_names_what_is_wrong(clinic_table, clinic_graph, change, message):
         ({"weight": "heavy"}, "Use a number from"),
         ({"weight": np.inf}, "Use a number from"),
         ({"sex": ["male"]}, "single value"),
-        ({"record_id": 7_000_001}, "record number"),
+        ({"record_id": 7_000_001}, "left out"),
     ],
 )
 def test_query_names_what_is_wrong(clinic_exact, evidence, message):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ngm
-from ngm.tables.bins import Bins
+from ngm.tables.bins import Bins, without_strays
 
 ROWS = 200
 rng = np.random.default_rng(0)
@@ -59,6 +59,7 @@ def test_bins_keep_a_columns_moments_range_and_grid(seed, rows, decimals):
         decimals
     )
     bins = Bins.fit(numbers)
+    numbers = without_strays(numbers)
     shares = np.array(bins.counts) / rows
     assert bins.moments(shares) == pytest.approx((numbers.mean(), numbers.std()), abs=1e-8)
     assert bins.covers(numbers).all()

@@ -124,7 +124,8 @@ def test_what_was_not_taken_literally_is_noted():
 def test_parquet_keeps_a_named_index_and_reads_decimals_as_numbers():
     table = pd.DataFrame({"site": ["a", "b"], "dose": [decimal.Decimal("1.5"), None]})
     result = read(table.set_index("site").to_parquet())
-    assert result.equals(pd.DataFrame({"site": ["a", "b"], "dose": [1.5, None]}))
+    assert result["site"].tolist() == ["a", "b"]
+    assert ngm.Schema.infer(result)["dose"].states == (1.5,)
 
 
 def test_downloads_keep_formulas_as_text():

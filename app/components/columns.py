@@ -6,6 +6,7 @@ import streamlit as st
 from components import session, text
 from ngm.errors import InputError
 from ngm.models.beliefs import Belief
+from ngm.tables.bins import without_strays
 from ngm.tables.encoding import Coding
 from ngm.tables.schema import KINDS, Column, Schema, as_numbers, label, span
 from ngm.workspace.projects import Project
@@ -15,6 +16,7 @@ _KIND_HELP = (
     "high; a **number** is measured; a column that is **left out** is not used at all."
 )
 _MOST_BARS = 30
+_MOST_ROWS_UNSCROLLED = 150
 
 
 def review(project: Project, schema: Schema) -> None:
@@ -30,12 +32,13 @@ def review(project: Project, schema: Schema) -> None:
 
     if problem := st.session_state.pop("column-problem", None):
         text.notice(problem, "problem")
+    _order_states(project, schema)
     st.data_editor(
         pd.DataFrame(rows),
         key=key,
         on_change=edited,
         hide_index=True,
-        height=min(35 * len(rows) + 38, 528),
+        height=35 * min(len(rows), _MOST_ROWS_UNSCROLLED) + 38,
         disabled=["Column", "Spread", "Values", "Blank"],
         placeholder="",
         column_config={
@@ -49,7 +52,6 @@ def review(project: Project, schema: Schema) -> None:
             ),
         },
     )
-    _order_states(project, schema)
 
 
 def _order_states(project: Project, schema: Schema) -> None:
@@ -93,8 +95,13 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
     if _column.kind == "number":
         numbers = as_numbers(values.dropna())
         listed = span(numbers.min(), numbers.max())
+        if ((kept := without_strays(numbers)) != numbers).any():
+            strays = text.count(int((kept != numbers).sum()), "far-out value")
+            listed += f"; {strays} will count as if within {span(kept.min(), kept.max())}"
     else:
         joint = " → " if _column.kind == "ordered" else ", "
         listed = joint.join(map(label, _column.states[:_MOST_BARS]))
+        if len(_column.states) > _MOST_BARS:
+            listed = f"{len(_column.states):,} values: {listed}…"
     note = f" ({_column.reason})" if _column.reason else ""
     return row | {"Spread": (bars / bars.max()).round(3).tolist(), "Values": listed + note}

@@ -38,6 +38,10 @@ class Findings:
                 problems.append(str(error))
         return accepted, problems
 
+    def save(self) -> None:
+        if self._values() != self._project.findings():
+            self._project.set_findings(self._values())
+
     def toggle(self, name: Name, value: State) -> None:
         if self._chosen.get(name) == value:
             self._remove(name)
@@ -109,12 +113,10 @@ class Findings:
 
     def _set(self, name: Name, value: State | None) -> None:
         self._chosen[name] = value
-        self._project.set_findings(self._values())
 
     def _remove(self, *names: Name) -> None:
         for name in names:
             self._chosen.pop(name, None)
-        self._project.set_findings(self._values())
 
 
 def offer(project: Project, model: "Model", prompt: str) -> dict[Name, State]:

@@ -27,18 +27,21 @@ PAGES = {
 
 
 def open_project(project: Project) -> None:
-    st.session_state["project"] = project.folder
+    st.session_state["project"] = project.folder.name
     project.mark_opened()
 
 
 def current_project() -> Project | None:
-    """This tab's project; after a reload, the one opened last."""
-    folder = st.session_state.get("project")
-    if folder is None or not folder.is_dir():
-        if (project := Project.last_opened(prepare_workspace())) is None:
-            return None
-        folder = st.session_state["project"] = project.folder
-    return Project(folder)
+    """This tab's project. Its meaningless id is in the address, so that a reload keeps it."""
+    workspace = prepare_workspace()
+    wanted = st.session_state.get("project") or st.query_params.get("project")
+    known = {project.folder.name: project for project in Project.all_in(workspace)}
+    project = known.get(wanted or "") or Project.last_opened(workspace)
+    if project is not None:
+        st.session_state["project"] = project.folder.name
+        if st.query_params.get("project") != project.folder.name:
+            st.query_params["project"] = project.folder.name
+    return project
 
 
 def require_project() -> Project:
@@ -79,6 +82,17 @@ def needs(message: str, page: str, action: str) -> NoReturn:
 def link(page: str, action: str, primary: bool = True) -> None:
     if st.button(action, type="primary" if primary else "secondary"):
         st.switch_page(PAGES[page])
+
+
+def confirmed(label: str, warning: str, action: str, key: str) -> bool:
+    """A button that asks before it destroys something. The question closes once answered."""
+    answered = st.session_state.setdefault("confirmations", 0)
+    with st.popover(label, key=f"ask:{key}:{answered}"):
+        st.text(warning)
+        if st.button(action, key=f"confirm:{key}:{answered}", type="primary"):
+            st.session_state["confirmations"] += 1
+            return True
+    return False
 
 
 def start_training(project: Project, seed: int = 0) -> NoReturn:

@@ -13,6 +13,7 @@ class Viewer {
   constructor(root, scene, hasCards) {
     this.root = root;
     this.scene = scene;
+    this.clicks = [];
     this.listeners = new AbortController();
     if (!memories.has(scene.id)) {
       const places = scene.nodes.map(({ x, y }) => ({ x, y }));
@@ -124,7 +125,12 @@ class Viewer {
     this.on(".boxes", "click", ({ target }) => {
       const bar = target.closest("[data-bar]");
       const node = Number(target.closest(".box")?.dataset.node);
-      if (bar) this.onBarClick({ node, bar: Number(bar.dataset.bar) });
+      if (!bar) return;
+      // Streamlit drops a click that the next one overtakes, so recent ones are sent again.
+      const time = Math.max(Date.now(), (this.clicks.at(-1)?.time ?? 0) + 1);
+      this.clicks = this.clicks.filter((click) => time - click.time < 5000);
+      this.clicks.push({ time, node, bar: Number(bar.dataset.bar) });
+      this.onBarClicks([...this.clicks]);
     });
     this.on(".boxes", "wheel", (event) => {
       if (this.memory.view === "list") return;
@@ -273,7 +279,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
       root.viewer?.destroy();
       root.viewer = new Viewer(root, data.scene, Boolean(data.cards));
     }
-    root.viewer.onBarClick = (click) => setTriggerValue("click", click);
+    root.viewer.onBarClicks = (clicks) => setTriggerValue("click", clicks);
     if (data.cards) root.viewer.showCards(data.cards);
   };
   if (window.vis) draw();

@@ -117,8 +117,10 @@ def show(
     key = "beliefs" if cards else "structure"
 
     def clicked() -> None:
-        if on_click is not None and (click := st.session_state[key]["click"]):
-            on_click(click["node"], click["bar"])
+        for click in st.session_state[key]["click"] or []:
+            if on_click is not None and click["time"] > st.session_state.get("last-click", 0):
+                st.session_state["last-click"] = click["time"]
+                on_click(click["node"], click["bar"])
 
     _viewer(key=key, data={"scene": scene, "cards": cards}, on_click_change=clicked)
     _library(key="viewer-library")

@@ -37,23 +37,25 @@ def list_projects(workspace: Path) -> None:
     if projects := Project.all_in(workspace):
         st.subheader("Your projects", anchor=False)
     for project in projects:
-        key = project.folder.name
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
+        key, name = project.folder.name, "the table"
+        with st.container(horizontal=True, vertical_alignment="center", border=True, key=key):
             try:
                 record = project.record()
+                name = record.name
                 added = f"{record.created.astimezone():%d %b %Y, %H:%M}"
                 st.text(
                     f"{record.name} · {text.count(record.rows, 'row')} · {added}", width="stretch"
                 )
-                st.button("Open", key=f"open:{key}", on_click=switch_to, args=[project])
+                if st.button("Open", key=f"open:{key}"):
+                    switch_to(project)
+                    st.rerun()
             except InputError as error:
                 st.text(str(error), width="stretch")
-            with st.popover("Delete"):
-                st.write("This removes the project's copy of the table, its graph and its models.")
-                if st.button("Delete for good", key=f"delete:{key}", type="primary"):
-                    project.delete()
-                    st.cache_resource.clear()
-                    st.rerun()
+            warning = f"This removes ngm's copy of {name}, with its graph and its models."
+            if session.confirmed("Delete", warning, "Delete for good", key):
+                project.delete()
+                st.cache_resource.clear()
+                st.rerun()
 
 
 def review(project: Project) -> None:

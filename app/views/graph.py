@@ -17,16 +17,25 @@ ORIGINS = {
 }
 
 
-def choose_graph(project: Project, has_graph: bool) -> None:
-    if st.button(
-        "Find links in the data",
-        type="secondary" if has_graph else "primary",
+def wants_recovery(graph: SavedGraph | None) -> bool:
+    label = "Find links in the data"
+    if graph is not None and graph.origin != "recovered":
+        warning = "This replaces the project's graph. Trained models keep theirs."
+        return session.confirmed(label, warning, "Replace the graph", "recover")
+    return st.button(
+        label,
+        type="secondary" if graph else "primary",
         width="stretch",
         help="Joins two columns when the other columns do not explain their link: a "
         "conditional-independence graph.",
-    ):
+    )
+
+
+def choose_graph(project: Project, graph: SavedGraph | None) -> None:
+    if wants_recovery(graph):
         with st.spinner("Looking for links…"):
             project.recover_graph(session.table_of(project))
+        st.rerun()
     file_picker(
         "Or upload your own graph (CSV)",
         "Either the columns `from` and `to`, with one arrow on each line, or a square matrix of 0 "
@@ -60,10 +69,10 @@ text.heading("Graph", f"{record.name} · which columns bear directly on each oth
 side, main = st.columns([1, 4])
 with side:
     try:
-        choose_graph(project, record.graph is not None)
+        choose_graph(project, record.graph)
     except InputError as error:
         text.notice(str(error), "problem")
-graph = project.record().graph
+graph = record.graph
 if graph is None:
     with main:
         text.notice(

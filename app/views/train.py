@@ -18,7 +18,9 @@ def show_progress(job: Job, status: Status) -> None:
         stage = f"Training: about {text.duration(status.seconds_left)} left"
     st.progress(status.fraction, stage)
     st.caption("You can use the other pages, reload, or close the browser. Training carries on.")
-    st.button("Cancel", key=f"cancel:{job.folder.name}", on_click=job.cancel)
+    if st.button("Cancel", key=f"cancel:{job.folder.name}"):
+        job.cancel()
+        st.rerun()
 
 
 def show_result(project: Project, job: Job, status: Status) -> None:
@@ -45,8 +47,10 @@ def show_result(project: Project, job: Job, status: Status) -> None:
                 key=f"download:{key}",
                 help="A file for `ngm.load` in Python. It holds no rows of the table.",
             )
-        with st.popover("Delete"):
-            st.button("Delete this model", key=f"delete:{key}", type="primary", on_click=job.delete)
+        warning = f"This removes model {job.order().number}."
+        if session.confirmed("Delete", warning, "Delete this model", key):
+            job.delete()
+            st.rerun()
 
 
 def show_job(project: Project, job: Job) -> bool:
@@ -71,7 +75,7 @@ def show_job(project: Project, job: Job) -> bool:
 
 
 def show_card(project: Project, job: Job, was_running: bool) -> None:
-    with st.container(border=True):
+    with st.container(border=True, key=job.folder.name):
         try:
             running = show_job(project, job)
         except InputError as error:

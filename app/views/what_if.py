@@ -45,3 +45,4 @@ with main:
     beliefs = model.query(evidence) if evidence else baseline
     deck = [cards.card(b, baseline[n], n in evidence, bool(evidence)) for n, b in beliefs.items()]
     viewer.show(scene, deck, on_click)
+findings.save()

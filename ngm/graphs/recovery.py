@@ -12,7 +12,7 @@ from ngm.graphs.names import match_names
 from ngm.graphs.partial import FeatureBlocks, Partials
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import encode, fit_codings
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Name, Schema, schema_for
 
 _MOST_NEIGHBOURS = 16
 _FALSE_SHARE = 0.5
@@ -28,7 +28,7 @@ def recover_graph(
     """
     if method != "ci":
         raise InputError(f"There is no recovery method '{method}'. Use method='ci'.")
-    schema = (schema or Schema.infer(table)).applied_to(table)
+    schema = schema_for(table, schema).applied_to(table)
     blocks = _feature_blocks(table, schema)
     names = [coding.column.name for coding in blocks.codings]
     partials = blocks.partials()
@@ -48,7 +48,7 @@ def measure_edges(table: pd.DataFrame, graph: nx.Graph, schema: Schema | None = 
     arrow, with its target's other parents held fixed. `sign` is 1 if the two rise together, -1 if
     one falls as the other rises, and 0 if neither describes the link.
     """
-    schema = schema or Schema.infer(table)
+    schema = schema_for(table, schema)
     graph = nx.relabel_nodes(graph, match_names(graph, schema.names))
     blocks = _feature_blocks(table, schema.applied_to(table, needed=graph))
     return _measured(graph, blocks, blocks.partials())

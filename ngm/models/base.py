@@ -29,7 +29,7 @@ class Description(Record):
     """What a model knows about its table and graph: summaries only, never rows."""
 
     codings: list[Coding]
-    left_out: list[Column]
+    left_out: list[Name]
     structure: Structure
     rows: int
     seed: int
@@ -60,7 +60,8 @@ class Model(ABC):
 
     @property
     def schema(self) -> Schema:
-        return Schema(columns=(*(c.column for c in self.codings), *self.description.left_out))
+        left_out = [Column(name=name, kind="left out") for name in self.description.left_out]
+        return Schema(columns=(*(coding.column for coding in self.codings), *left_out))
 
     @property
     def graph(self) -> nx.Graph:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -65,8 +66,8 @@ class Belief:
 
     def quantile(self, share: float) -> float:
         """The value that this share of recorded values lies below."""
-        if not 0 <= share <= 1:
-            raise InputError(f"A quantile lies between 0 and 1, not at {share}. Try 0.9 for 90%.")
+        if not (isinstance(share, Real) and 0 <= share <= 1):
+            raise InputError(f"Give one share from 0 to 1, such as 0.9, and not {share}.")
         if self._value is not None:
             return self._value
         return float(self._bins().quantile(self._shares, share))

@@ -9,7 +9,7 @@ from ngm.errors import InputError, listing
 from ngm.graphs.names import letters
 from ngm.models.beliefs import unknown_variable
 from ngm.tables.encoding import INVALID, Coding, Findings, encode
-from ngm.tables.schema import Column, Name, as_numbers, label, span
+from ngm.tables.schema import Name, as_numbers, label, span
 
 Evidence = Mapping[Name, object]
 
@@ -17,15 +17,15 @@ Evidence = Mapping[Name, object]
 class InputReader:
     """Turns users' values into findings for one model, or says what is wrong with them."""
 
-    def __init__(self, codings: Sequence[Coding], left_out: Sequence[Column]) -> None:
+    def __init__(self, codings: Sequence[Coding], left_out: Sequence[Name]) -> None:
         self._codings = codings
         self._index = {coding.column.name: at for at, coding in enumerate(codings)}
-        self._reasons = {column.name: column.reason for column in left_out}
+        self._left_out = set(left_out)
 
     def variable(self, name: Name) -> int:
-        if name in self._reasons:
+        if name in self._left_out:
             raise InputError(
-                f"'{name}' is not in the model. {self._reasons[name]} To use it, give it another "
+                f"'{name}' was left out of the model. To use it, give it another "
                 "kind and train again."
             )
         if name not in self._index:
@@ -79,7 +79,7 @@ class InputReader:
         """A misspelled column would silently count as unknown."""
         if not isinstance(frame, pd.DataFrame) or frame.columns.has_duplicates:
             raise InputError("The rows to score must be a DataFrame with distinct column names.")
-        strangers = [n for n in frame.columns if n not in self._index and n not in self._reasons]
+        strangers = [n for n in frame.columns if n not in self._index and n not in self._left_out]
         absent = {letters(name): name for name in self._index if name not in frame}
         for name in strangers:
             if letters(name) in absent:

@@ -165,7 +165,7 @@ def _exact_tables(
             learned = [answer[member] for answer in network.conditionals(asked, targets)]
             by_network.append(_log_loss(learned, truth))
             by_tables.append(_log_loss(tables.conditionals(asked, targets), truth))
-    if is_worse(np.concatenate(by_tables), np.concatenate(by_network), standard_errors=2):
+    if is_worse(np.concatenate(by_tables), np.concatenate(by_network)):
         return None
     return tables_from([prior.mean(0) for prior in priors], findings)
 

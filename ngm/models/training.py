@@ -23,6 +23,7 @@ _WARM_UP_STEPS = 20
 _COOLING_SHARE = 0.7
 _CHECKS = 20
 _PATIENCE = 5
+_LARGEST_SETBACK = 0.002  # few held-out rows prove little, but that is no licence to overfit
 _MOST_HELD_OUT = 1_000
 _CHECKED_ROWS = 2_000
 
@@ -99,7 +100,7 @@ def train(
             loss, least = float(losses.mean()), min(least, losses, key=np.mean)
             failed_checks += 1
             # Later weights are the more settled, so they win unless they are measurably worse.
-            if not is_worse(losses, least, standard_errors=2):
+            if not is_worse(losses, least) and loss - least.mean() < _LARGEST_SETBACK:
                 kept, failed_checks = _snapshot(average), 0
         steps = step if failed_checks >= _PATIENCE else plan.steps
         if on_progress is not None:
@@ -110,10 +111,10 @@ def train(
     return kept
 
 
-def is_worse(losses: Floats, others: Floats, standard_errors: float) -> bool:
-    """Compare two losses of the same rows. NaN counts as worse."""
+def is_worse(losses: Floats, others: Floats) -> bool:
+    """Whether losses exceed others on the same rows by two standard errors. NaN counts as worse."""
     gaps = losses - others
-    return not gaps.mean() <= standard_errors * gaps.std() / math.sqrt(gaps.size)
+    return not gaps.mean() <= 2 * gaps.std() / math.sqrt(gaps.size)
 
 
 class _HeldOut:

@@ -18,6 +18,7 @@ _ROWS_FOR_FINER_BINS = 200  # with this many rows per value, twice as many value
 # Bins and favourite values are stored with the model, so each must stand for several rows.
 _FEWEST_ROWS = 5
 _MOST_FAVOURITES = 2_000
+_FENCE = 1  # in widths of the range; a whole number keeps the fence on the column's grid
 _WIDEST_SCORE = 3.3
 _HISTOGRAM_BARS = 20
 
@@ -41,7 +42,7 @@ class Bins(Record):
 
     @classmethod
     def fit(cls, numbers: Floats) -> Self:
-        values, counts = np.unique(numbers, return_counts=True)
+        values, counts = np.unique(without_strays(numbers), return_counts=True)
         starts = _bin_starts(counts)
         sizes = np.add.reduceat(counts, starts)
         spans = np.diff([*starts, len(values)])
@@ -70,6 +71,8 @@ class Bins(Record):
         # The stored ends were rounded inward by less than half of their bin.
         low = self.lows[0] - max(slack, (self.highs[0] - self.lows[0]) / 2)
         high = self.highs[-1] + max(slack, (self.highs[-1] - self.lows[-1]) / 2)
+        if self.lows[0] >= 0:  # counts and sizes cannot be negative
+            low = max(low, 0)
         return (numbers >= low) & (numbers <= high)
 
     def moments(self, probabilities: Floats) -> tuple[Floats, Floats]:
@@ -106,7 +109,8 @@ class Bins(Record):
         middles = (edges[:-1] + edges[1:]) / 2
         if self.step:
             middles = np.ceil(middles / self.step - 1e-6) * self.step
-        return [float(f"{value:.12g}") for value in middles.clip(self.lows[0], self.highs[-1])]
+        rounded = [float(f"{value:.12g}") for value in middles]
+        return np.clip(rounded, self.lows[0], self.highs[-1]).tolist()
 
     def histogram(self, probabilities: Floats) -> Floats:
         """The probability of each bar of `histogram_edges`; the outer bars take the tails."""
@@ -146,6 +150,20 @@ class Bins(Record):
         return np.round(np.round(numbers / self.step).clip(first, last) * self.step, 6)
 
 
+def without_strays(numbers: Floats) -> Floats:
+    """The numbers, with the few that lie very far from all the rest moved in to a fence.
+
+    Too few for a bin of their own, they would stretch the outer bin, shift the mean of every
+    group that has ordinary values there, and show one patient's value in the model file.
+    """
+    if len(numbers) < 4 * _FEWEST_ROWS:
+        return numbers
+    ranks = [_FEWEST_ROWS - 1, -_FEWEST_ROWS]
+    low, high = np.partition(numbers, ranks)[ranks]
+    reach = _FENCE * (high - low) or np.inf
+    return numbers.clip(low - reach, high + reach)
+
+
 def normal_scores(counts: Floats | Integers) -> Floats:
     """The standard normal quantile at the middle of each of a run of ordered groups."""
     scores: Floats = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
@@ -173,6 +191,7 @@ def _bounds(least: Floats, most: Floats, means: Floats, cuts: Floats) -> tuple[F
     widths = most - least
     precision = 10.0 ** np.floor(np.log10(np.where(widths > 0, widths / 5, 1)))
     lows = np.minimum(np.ceil(least / precision) * precision, means)
+    lows = np.where((least < 0) & (lows >= 0), least, lows)  # `covers` goes by the sign
     highs = np.maximum(np.floor(most / precision) * precision, means)
     half_gaps = cuts - most[:-1]
     lows[1:] = np.where(half_gaps <= widths[1:] / 2, cuts, lows[1:])

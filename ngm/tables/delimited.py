@@ -26,7 +26,7 @@ Source = str | os.PathLike[str] | BinaryIO
 MAX_BYTES = 2_000_000_000
 _SAMPLE_LINES = 100
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FOOTER = re.compile(r"(grand |sub)?totals?\b:?$|(source|notes?):|#", re.IGNORECASE)
+_FOOTER = re.compile(r"(grand |sub)?totals?\b:?$|(source|notes?):|# ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Values to cells and back. A cell is a category's state or a number's bin."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +10,7 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.bins import Bins, Floats, Integers, normal_scores
-from ngm.tables.schema import Column, Record, Schema, State, as_numbers, label
+from ngm.tables.schema import Column, Record, Schema, State, as_numbers, label, plain_state
 
 BLANK = -1
 UNKNOWN = -2
@@ -64,13 +65,15 @@ class Coding(Record):
     @classmethod
     def fit(cls, column: Column, values: pd.Series) -> Self:
         recorded = values.dropna()
-        dtype, blanks = str(values.dtype), len(values) - len(recorded)
+        dtype, blanks = _dtype_name(values), len(values) - len(recorded)
         if column.kind == "number":
             bins = Bins.fit(as_numbers(recorded))
             dtype = dtype if values.dtype.kind in "iuf" else "float64"
             return cls(column=column, dtype=dtype, counts=bins.counts, blanks=blanks, bins=bins)
         codes, distinct = pd.factorize(recorded)
-        counts = dict(zip(distinct.tolist(), np.bincount(codes).tolist(), strict=True))
+        counts = dict(
+            zip(map(plain_state, np.asarray(distinct)), np.bincount(codes).tolist(), strict=True)
+        )
         seen = tuple(state for state in column.states if state in counts)
         states = seen
         if column.kind == "category":  # commonest first, so that relabelling changes nothing
@@ -111,7 +114,8 @@ class Coding(Record):
             codes, distinct = pd.factorize(values)
             lookup: dict[object, int] = {label(s): cell for cell, s in enumerate(self.states)}
             lookup |= {state: cell for cell, state in enumerate(self.states)}
-            found = [lookup.get(value, lookup.get(label(value), INVALID)) for value in distinct]
+            plain = map(plain_state, np.asarray(distinct))
+            found = [lookup.get(value, lookup.get(label(value), INVALID)) for value in plain]
             cells = np.array([*found, INVALID])[codes]
             positions = cells.clip(0).astype(float)
         cells[values.isna().to_numpy()] = BLANK if self.blanks else UNKNOWN
@@ -126,13 +130,16 @@ class Coding(Record):
         return self.typed(values.mask(cells == BLANK))
 
     def typed(self, values: pd.Series) -> pd.Series:
-        """The values in the column's own type, unless that would cut off their decimals."""
+        """The values in the column's own type, unless it cannot hold them."""
         if self.dtype == "category":
             ordered = self.column.kind == "ordered"
             return values.astype(pd.CategoricalDtype(list(self.column.states), ordered))
-        if self.bins is not None and "int" in self.dtype.lower() and (values.dropna() % 1).any():
-            return values
-        return values.astype(pd.api.types.pandas_dtype(self.dtype))
+        dtype = pd.api.types.pandas_dtype(self.dtype)
+        if self.bins is not None and dtype.kind in "iu":
+            numbers = values.dropna().to_numpy()
+            if (numbers.astype(getattr(dtype, "numpy_dtype", dtype)) != numbers).any():
+                return values
+        return values.astype(dtype)
 
     def smooth_features(self) -> Floats:
         """`[cell, feature]` for a number or ordered column.
@@ -183,6 +190,15 @@ class Coding(Record):
             if (variance := shares @ rest**2) > 1e-12:
                 kept.append(rest / np.sqrt(variance))
         return np.array(kept).reshape(-1, self.size + 1).T
+
+
+def _dtype_name(values: pd.Series) -> str:
+    """A name that pandas can turn back into the column's type, or into the nearest plain one."""
+    for dtype in (values.dtype, np.asarray(values).dtype):
+        with contextlib.suppress(TypeError, NotImplementedError):
+            pd.api.types.pandas_dtype(str(dtype))
+            return str(dtype)
+    return "object"
 
 
 def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:

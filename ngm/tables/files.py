@@ -1,6 +1,5 @@
 """Reading and writing whole tables."""
 
-import decimal
 import io
 
 import numpy as np
@@ -77,10 +76,6 @@ def _read_parquet(raw: bytes) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     names, notes = _distinct_names([str(name).strip() for name in table.columns])
     table = table.set_axis(names, axis=1)
-    for name in names:
-        first = table[name].first_valid_index()
-        if first is not None and isinstance(table[name][first], decimal.Decimal):
-            table[name] = table[name].astype(float)
     table.attrs = {"notes": notes}
     return table
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import Literal, Self, get_args
+from decimal import Decimal
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ class Schema(Record):
         if kind not in KINDS:
             raise InputError(f"'{kind}' is not a kind of column. Use one of {listing(KINDS)}.")
         old = self[name]
-        ordered = old.states if states is None else tuple(map(_plain, states))
+        ordered = old.states if states is None else tuple(map(plain_state, states))
         if len(set(ordered)) < len(ordered):
             raise InputError(f"The states of '{name}' repeat. List each one once.")
         reason = _CHOSEN if kind == "left out" else ""
@@ -125,8 +126,29 @@ def span(low: float, high: float) -> str:
 
 def as_numbers(values: pd.Series) -> np.ndarray:
     """The values as floats, with NaN for blanks and for anything that is not a number."""
-    numbers = values if _is_numeric(values) else pd.to_numeric(values.astype(object), "coerce")
-    return numbers.to_numpy(dtype=float, na_value=np.nan)
+    if values.dtype.kind not in "iuf":
+        values = pd.to_numeric(values.astype(object), "coerce")
+    if getattr(values.dtype, "itemsize", 8) < 8 and values.dtype.kind == "f":
+        single = values.to_numpy(dtype=np.float32, na_value=np.nan)
+        distinct, rows = np.unique(single, return_inverse=True)
+        return distinct.astype(str).astype(float)[rows]  # 0.1, and not 0.10000000149
+    return values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def plain_state(value: Any) -> State:
+    """A cell as a value that JSON can hold. An interval from `pd.cut` becomes its label."""
+    if isinstance(value, pd.Interval):
+        return str(value)
+    if isinstance(value, np.floating | Decimal):
+        return float(str(value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def schema_for(table: pd.DataFrame, schema: Schema | None) -> Schema:
+    """The schema that a caller gave, or else the inferred one."""
+    if not isinstance(schema, Schema | None):
+        raise InputError("The schema must be an ngm.Schema. Start from Schema.infer(table).")
+    return schema or Schema.infer(table)
 
 
 def _check_table(table: pd.DataFrame) -> None:
@@ -221,7 +243,7 @@ def _unsupported(values: pd.Series) -> str | None:
     if re.search("date|time|period", content):
         return "holds dates or times, which cannot be modelled"
     plain = content in ("string", "boolean", "integer", "floating", "mixed-integer-float")
-    if plain or all(isinstance(_plain(value), str | int | float) for value in values.dropna()):
+    if plain or all(isinstance(plain_state(value), str | int | float) for value in values.dropna()):
         return None
     return "holds values that are neither numbers nor labels"
 
@@ -232,9 +254,9 @@ def _first_non_number(values: pd.Series) -> str | None:
 
 
 def _is_numeric(values: pd.Series) -> bool:
-    if values.dtype == object:
+    if values.dtype.kind == "O":
         content = pd.api.types.infer_dtype(values, skipna=True)
-        return content in ("integer", "floating", "mixed-integer-float")
+        return content in ("integer", "floating", "mixed-integer-float", "decimal")
     return values.dtype.kind in "iuf"
 
 
@@ -245,8 +267,8 @@ def _whole(recorded: pd.Series) -> bool:
 
 def _states(values: pd.Series) -> tuple[State, ...]:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return tuple(map(_plain, values.cat.remove_unused_categories().cat.categories))
-    return tuple(sorted(map(_plain, values.dropna().unique()), key=_natural_order))
+        return tuple(map(plain_state, values.cat.remove_unused_categories().cat.categories))
+    return tuple(sorted(map(plain_state, np.asarray(values.dropna().unique())), key=_natural_order))
 
 
 def _natural_order(state: State) -> tuple[float, list[str]]:
@@ -258,7 +280,3 @@ def _natural_order(state: State) -> tuple[float, list[str]]:
 
 def _parts(state: str) -> list[str]:
     return [*re.split(r"(\d+)", state.casefold()), state]
-
-
-def _plain(value: State) -> State:
-    return value.item() if isinstance(value, np.generic) else value

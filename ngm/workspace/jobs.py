@@ -13,6 +13,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from ngm.errors import InputError
+from ngm.storage import write_atomically
 from ngm.workspace.folder import item_folders, new_item_folder
 from ngm.workspace.records import Order, Status, read_record, write_record
 
@@ -87,7 +88,7 @@ class Job:
 
     def cancel(self) -> None:
         """The worker stops at its next training step."""
-        (self.folder / "cancel").touch()
+        write_atomically(self.folder / "cancel", b"")
 
     def is_cancelled(self) -> bool:
         return (self.folder / "cancel").exists() or not (self.folder / _ORDER).exists()

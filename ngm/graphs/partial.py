@@ -50,7 +50,7 @@ class FeatureBlocks:
         chosen = np.arange(len(self.sizes)) if columns is None else np.array(columns)
         sizes = self.sizes[chosen]
         starts, count = np.cumsum(sizes) - sizes, int(sizes.sum())
-        features = np.arange(count) + np.repeat(self._starts[chosen] - starts, sizes)
+        features = self._features_of(chosen)
         # The ridge keeps copies of a column, and tables wider than they are long, invertible.
         ridge = np.clip((count / self.rows) ** 2, 1e-4, 1) * np.eye(count)
         precision = np.linalg.inv(self._covariance[np.ix_(features, features)] + ridge)
@@ -68,6 +68,20 @@ class FeatureBlocks:
             leading=-first / np.sqrt(np.outer(np.diag(first), np.diag(first))),
             residuals=precision[starts],
         )
+
+    def unexplained(self, target: int, given: Sequence[int]) -> Floats:
+        """For each column, the largest χ² between a feature of it and one of the target, given
+        only some columns."""
+        own, fixed = self._features_of([target]), self._features_of(given)
+        covariance = self._covariance
+        known = covariance[np.ix_(fixed, fixed)] + 1e-6 * np.eye(len(fixed))
+        explained = np.linalg.solve(np.linalg.cholesky(known), covariance[fixed])
+        variances = (1 - (explained**2).sum(0)).clip(1e-4)
+        residual = covariance[own] - explained[:, own].T @ explained
+        squares = (residual**2 / np.outer(variances[own], variances)).max(0)
+        scores = (self.rows - len(fixed)) * np.maximum.reduceat(squares, self._starts)
+        scores[[target, *given]] = 0
+        return scores
 
     def interactions(self, partials: Partials) -> Iterator[tuple[int, int, int, float]]:
         """(target, a, b, χ²): how much the product of a and b explains of what is left of target.
@@ -91,6 +105,10 @@ class FeatureBlocks:
             scores[:, target] = scores[np.arange(len(partners)), partners] = 0
             for a, row in zip(partners, scores, strict=True):
                 yield target, int(a), int(row.argmax()), float(row.max())
+
+    def _features_of(self, columns: Sequence[int] | Integers) -> Integers:
+        spans = (range(self._starts[c], self._starts[c] + self.sizes[c]) for c in columns)
+        return np.array([feature for span in spans for feature in span], dtype=int)
 
     def _features(self, rows: slice) -> Floats:
         cells = self._cells[:, rows]

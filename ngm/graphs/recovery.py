@@ -10,11 +10,13 @@ from scipy.special import chdtrc
 from ngm.errors import InputError
 from ngm.graphs.names import match_names
 from ngm.graphs.partial import FeatureBlocks, Partials
+from ngm.graphs.structure import Edge, graph_from
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import encode, fit_codings
 from ngm.tables.schema import Name, Schema, schema_for
 
 _MOST_NEIGHBOURS = 16
+_REPAIRS = 4
 _FALSE_SHARE = 0.5
 
 
@@ -34,10 +36,14 @@ def recover_graph(
     partials = blocks.partials()
     gains = _gains(blocks, partials)
     pairs = np.argwhere(np.triu(gains > 0, 1))
-    graph = nx.empty_graph([column.name for column in schema.modelled])
-    for a, b in pairs[np.argsort(-gains[*pairs.T], kind="stable")]:
-        if max(graph.degree[names[a]], graph.degree[names[b]]) < _MOST_NEIGHBOURS:
-            graph.add_edge(names[a], names[b])
+    graph = nx.empty_graph(len(names))
+    for a, b in pairs[np.argsort(-gains[*pairs.T], kind="stable")].tolist():
+        if max(graph.degree[a], graph.degree[b]) < _MOST_NEIGHBOURS:
+            graph.add_edge(a, b)
+    for _ in range(_REPAIRS):
+        graph.add_edges_from(_missed_edges(graph, blocks))
+    edges: list[Edge] = [(names[a], names[b], "undirected") for a, b in graph.edges]
+    graph = graph_from([column.name for column in schema.modelled], edges)
     return _measured(graph, blocks, partials)
 
 
@@ -79,6 +85,24 @@ def _gains(blocks: FeatureBlocks, partials: Partials) -> Floats:
         for other in (a, b):
             gains[target, other] = gains[other, target] = max(gains[target, other], gain)
     return gains
+
+
+def _missed_edges(graph: nx.Graph, blocks: FeatureBlocks) -> list[tuple[int, int]]:
+    """For each column, the strongest dependence that its neighbours clearly fail to explain.
+
+    Near-copies hide each other's links: given the others, none of them seems to matter.
+    """
+    found = []
+    for target in graph:
+        scores = blocks.unexplained(target, sorted(graph[target]))
+        price = 2 * np.log(blocks.sizes[target] * blocks.sizes.sum()) + np.log(blocks.rows)
+        found.append((scores.max() - price, target, int(scores.argmax())))
+    edges, used = [], set[int]()
+    for gain, a, b in sorted(found, reverse=True):
+        if gain > 0 and not {a, b} & used:  # one new edge a column, so that degrees stay bounded
+            edges.append((a, b))
+            used |= {a, b}
+    return edges
 
 
 def _measured(graph: nx.Graph, blocks: FeatureBlocks, among_all: Partials) -> nx.Graph:

@@ -45,7 +45,7 @@ def peers(train: pd.DataFrame, test: pd.DataFrame, schema: ngm.Schema, target: s
     linear = make_pipeline(features, RidgeCV(np.logspace(-2, 3, 11)) if is_number else logistic)
     linear.fit(seen, outcome)
 
-    settings = {"learning_rate": 0.04, "verbose": -1, "n_jobs": 1}
+    settings = {"learning_rate": 0.04, "verbose": -1}
     booster = lightgbm.LGBMRegressor if is_number else lightgbm.LGBMClassifier
     cut = int(0.85 * len(seen))
     trial = booster(n_estimators=2_000, **settings).fit(

@@ -84,8 +84,8 @@ def _number(
         "values": list(map(label, values)),
         # The outer bars also hold the tails beyond them.
         "ends": [
-            ("≤ " if baseline.quantile(0) < values[0] else "") + label(values[0]),
-            ("≥ " if baseline.quantile(1) > values[-1] else "") + label(values[-1]),
+            ("≤ " if baseline.limits[0] < values[0] else "") + label(values[0]),
+            ("≥ " if baseline.limits[1] > values[-1] else "") + label(values[-1]),
         ],
         "summary": f"Set to {label(belief.mean)}" if is_finding else f"Mean {show(belief.mean)}",
         "wasText": f"was {show(baseline.mean)}" if compared else "",

@@ -267,7 +267,7 @@ class Viewer {
   orderList() {
     this.cards?.forEach((card, id) => {
       const rank = card.finding ? -20000 : -Math.round(10000 * card.change);
-      this.boxes[id].style.setProperty("--order", this.memory.byChange ? rank : 0);
+      this.boxes[id].style.order = this.memory.byChange && this.memory.view === "list" ? rank : "";
     });
   }
 }

@@ -123,4 +123,5 @@ def show(
                 on_click(click["node"], click["bar"])
 
     _viewer(key=key, data={"scene": scene, "cards": cards}, on_click_change=clicked)
-    _library(key="viewer-library")
+    if "last-click" not in st.session_state:  # a click proves that the browser has the library
+        _library(key="viewer-library")

@@ -1,4 +1,7 @@
 // The bars inside a box. Users' text only ever goes into textContent and attributes.
+// Each builder makes a card's elements once and returns a function that updates them in place.
+
+const SVG = "http://www.w3.org/2000/svg";
 
 function element(parent, tag, className, text) {
   const made = parent.appendChild(document.createElement(tag));
@@ -7,53 +10,73 @@ function element(parent, tag, className, text) {
   return made;
 }
 
-function drawCategory(body, name, card) {
-  const longest = Math.max(...card.bars.map((bar) => bar.label.length));
-  body.style.setProperty("--label", `${Math.min(130, 10 + 6.6 * longest)}px`);
-  card.bars.forEach((bar, index) => {
-    const row = element(body, bar.rest ? "div" : "button", bar.rest ? "row rest" : "row");
-    row.classList.toggle("minor", Boolean(bar.minor));
-    if (!bar.rest) row.dataset.bar = index;
-    row.title = `${name}: ${bar.label}, ${bar.text}` + (bar.wasText ? ` (was ${bar.wasText})` : "");
-    element(row, "span", "label", bar.label);
-    const track = element(row, "span", "track");
-    element(track, "i").style.width = `${100 * bar.share}%`;
-    element(row, "span", "value", bar.text);
-    if (bar.wasText) {
-      element(track, "i", "was").style.width = `${100 * bar.was}%`;
-      element(row, "span", "before", bar.wasText);
-    }
-  });
+function write(target, text = "") {
+  if (target.textContent !== text) target.textContent = text;
 }
 
-function drawNumber(body, name, card) {
-  const summary = element(body, "div", "row");
-  element(summary, "span", "summary", card.summary);
-  element(summary, "span", "before", card.wasText);
+function buildCategory(body, name, first) {
+  const longest = Math.max(...first.bars.map((bar) => bar.label.length));
+  body.style.setProperty("--label", `${Math.min(130, 10 + 6.6 * longest)}px`);
+  const rows = first.bars.map((bar, index) => {
+    const row = element(body, bar.rest ? "div" : "button", bar.rest ? "row rest" : "row");
+    if (!bar.rest) row.dataset.bar = index;
+    row.title = `${name}: ${bar.label}`;
+    element(row, "span", "label", bar.label);
+    const track = element(row, "span", "track");
+    const [now, was] = [element(track, "i"), element(track, "i", "was")];
+    const [value, before] = [element(row, "span", "value"), element(row, "span", "before")];
+    return { row, now, was, value, before };
+  });
+  return (card) =>
+    card.bars.forEach((bar, index) => {
+      const { row, now, was, value, before } = rows[index];
+      row.classList.toggle("minor", Boolean(bar.minor));
+      now.style.width = `${100 * bar.share}%`;
+      was.style.width = `${100 * (bar.was ?? 0)}%`;
+      write(value, bar.text);
+      write(before, bar.wasText);
+    });
+}
+
+function buildNumber(body, name, first) {
+  const top = element(body, "div", "row");
+  const [summary, before] = [element(top, "span", "summary"), element(top, "span", "before")];
   const histogram = element(body, "div", "histogram");
-  card.histogram.forEach((height, index) => {
+  // One path for all bars: thousands of small elements would make every click slow to paint.
+  const picture = histogram.appendChild(document.createElementNS(SVG, "svg"));
+  picture.setAttribute("viewBox", `0 -1.05 ${first.values.length} 1.05`);
+  picture.setAttribute("preserveAspectRatio", "none");
+  const [now, was] = ["now", "was"].map((className) => {
+    const path = picture.appendChild(document.createElementNS(SVG, "path"));
+    path.classList.add(className);
+    return path;
+  });
+  first.values.forEach((value, index) => {
     const bar = element(histogram, "button");
     bar.dataset.bar = index;
     bar.tabIndex = -1; // the number box beside the graph serves the keyboard
-    bar.title = `Set ${name} to ${card.values[index]}`;
-    element(bar, "i").style.height = `${95 * height}%`;
-    if (card.before) element(bar, "i", "was").style.height = `${95 * card.before[index]}%`;
+    bar.title = `Set ${name} to ${value}`;
   });
   const axis = element(body, "div", "axis");
-  for (const value of card.ends) element(axis, "span", "", value);
-  element(body, "div", "row note", card.range);
+  for (const end of first.ends) element(axis, "span", "", end);
+  const range = element(body, "div", "row note");
+  return (card) => {
+    write(summary, card.summary);
+    write(before, card.wasText);
+    write(range, card.range);
+    now.setAttribute("d", card.histogram.map((h, at) => `M${at} 0v${-h}h.92V0z`).join(""));
+    was.setAttribute("d", card.before ? `M0 0${card.before.map((h) => `V${-h}h1`).join("")}V0` : "");
+  };
 }
 
 function drawCard(box, name, card) {
-  const drawn = JSON.stringify(card);
-  if (box.drawn === drawn) return;
-  box.drawn = drawn;
-  const body = box.querySelector(".body") ?? element(box, "div", "body");
-  const focused = body.querySelector(":focus")?.dataset.bar;
-  body.replaceChildren();
-  (card.bars ? drawCategory : drawNumber)(body, name, card);
-  if (card.footer !== undefined) element(body, "div", "row note", card.footer);
-  box.classList.add("card");
+  if (!box.update) {
+    const body = element(box, "div", "body");
+    box.update = (card.bars ? buildCategory : buildNumber)(body, name, card);
+    if (card.footer !== undefined) box.footer = element(body, "div", "row note");
+    box.classList.add("card");
+  }
+  box.update(card);
+  if (box.footer) write(box.footer, card.footer);
   box.classList.toggle("finding", card.finding);
-  body.querySelector(`[data-bar="${focused}"]`)?.focus({ preventScroll: true });
 }

@@ -6,7 +6,7 @@ from components import findings, session, text
 from ngm.errors import listing
 from ngm.tables.files import csv_bytes
 
-MOST_ROWS = 200_000
+MOST_ROWS = 50_000
 PREVIEW_ROWS = 200
 
 project, job, model = session.require_model("Synthesize")

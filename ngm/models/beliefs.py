@@ -64,6 +64,11 @@ class Belief:
     def std(self) -> float:
         return self._moments()[1]
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """About the least and the greatest value in the table."""
+        return self._bins().lows[0], self._bins().highs[-1]
+
     def quantile(self, share: float) -> float:
         """The value that this share of recorded values lies below."""
         if not (isinstance(share, Real) and 0 <= share <= 1):

@@ -1,0 +1,30 @@
+"""What a release stored must open, whole, in every later one. Never regenerate these files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import ngm
+from ngm.workspace.folder import prepare_workspace
+from ngm.workspace.projects import Project, is_current
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_version_1_workspace_and_its_models(tmp_path):
+    workspace = prepare_workspace(shutil.copytree(STORED / "workspace-1", tmp_path / "workspace"))
+    [project] = Project.all_in(workspace)
+    assert project.table().shape == (2_000, 4)
+    assert project.record().columns["pain"].states == ("none", "mild", "severe")
+    assert [is_current(job.order(), project.record()) for job in project.jobs()] == [True, False]
+
+    answers = json.loads((STORED / "answers-1.json").read_text())
+    for job in project.jobs():
+        assert job.status().state == "done"
+        model = ngm.load(job.model_path)
+        beliefs = model.query(project.findings())
+        answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean]
+        assert answer == pytest.approx(answers.pop(model.messages), rel=1e-4)
+    assert not answers

@@ -17,6 +17,8 @@ _SHORT_WORDS = {"no", "y", "n", "m", "f"}
 _PREFIX = r"^(?:[<>]=?|[≤≥])?\s*[$€£]?\s*"
 _SUFFIX = r"\s*[%$€£]$"
 _UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\d\s]{1,7})")
+# With decimals only: "(1)" and "2-" are more often labels than negative numbers.
+_LEDGER_NEGATIVE = r"^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$"
 _CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
 _MOST_BANDS = 12
 
@@ -47,7 +49,8 @@ class TextColumn:
         self._not_number = self._blank | self._lower.str.fullmatch(_BLANKS_AMONG_NUMBERS)
         self._written = spellings[~self._not_number].str.replace("\u2212", "-")
         self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
-        self._digits = _without_unit(self._digits)
+        signed = self._digits.str.replace(_LEDGER_NEGATIVE, r"-\1\2", regex=True)
+        self._digits = _without_unit(signed)
         self.marks = self._possible_marks()
 
     def _possible_marks(self) -> list[DecimalMark]:

@@ -6,7 +6,7 @@ from components import charts, session, text
 from ngm.errors import InputError
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import Status
+from ngm.workspace.records import Order, Status
 
 
 def show_progress(job: Job, status: Status) -> None:
@@ -23,7 +23,7 @@ def show_progress(job: Job, status: Status) -> None:
         st.rerun()
 
 
-def show_result(project: Project, job: Job, status: Status) -> None:
+def show_result(project: Project, job: Job, order: Order, status: Status) -> None:
     key = job.folder.name
     if status.state == "failed":
         text.notice(status.message, "problem")
@@ -31,7 +31,7 @@ def show_result(project: Project, job: Job, status: Status) -> None:
         st.write("Cancelled.")
     else:
         st.write(f"Trained in {text.duration(status.seconds)}.")
-        if not is_current(job.order(), project.record()):
+        if not is_current(order, project.record()):
             text.notice("Out of date: the columns or the graph have changed since.", "warning")
     with st.container(horizontal=True):
         if status.state == "done":
@@ -43,11 +43,11 @@ def show_result(project: Project, job: Job, status: Status) -> None:
             st.download_button(
                 "Download",
                 job.model_path.read_bytes,
-                file_name=f"model-{job.order().number}.ngm",
+                file_name=f"model-{order.number}.ngm",
                 key=f"download:{key}",
                 help="A file for `ngm.load` in Python. It holds no rows of the table.",
             )
-        warning = f"This removes model {job.order().number}."
+        warning = f"This removes model {order.number}."
         if session.confirmed("Delete", warning, "Delete this model", key):
             job.delete()
             st.rerun()
@@ -67,7 +67,7 @@ def show_job(project: Project, job: Job) -> bool:
         if status.is_running:
             show_progress(job, status)
         else:
-            show_result(project, job, status)
+            show_result(project, job, order, status)
     if status.losses:
         with right:
             charts.show(charts.loss_curve(status.losses), f"loss:{job.folder.name}", 220, False)

@@ -41,7 +41,9 @@ def recover_graph(
         if max(graph.degree[a], graph.degree[b]) < _MOST_NEIGHBOURS:
             graph.add_edge(a, b)
     for _ in range(_REPAIRS):
-        graph.add_edges_from(_missed_edges(graph, blocks))
+        if not (missed := _missed_edges(graph, blocks)):
+            break
+        graph.add_edges_from(missed)
     edges: list[Edge] = [(names[a], names[b], "undirected") for a, b in graph.edges]
     graph = graph_from([column.name for column in schema.modelled], edges)
     return _measured(graph, blocks, partials)

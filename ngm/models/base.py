@@ -176,9 +176,7 @@ def _grid(coding: Coding) -> pd.Series:
     bins = coding.bins
     if bins is None:
         return pd.Series(coding.column.states, dtype=object)
-    low, high = (bins.quantile(among_recorded(coding.frequencies), q) for q in (0.01, 0.99))
-    if low == high:
-        low, high = bins.lows[0], bins.highs[-1]
+    low, high = bins.bulk(tail=0.01)
     values = np.linspace(low, high, _CURVE_POINTS)
     if bins.step and (high - low) / bins.step < _CURVE_POINTS:
         values = np.round(np.round(values / bins.step) * bins.step, 6)

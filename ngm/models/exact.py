@@ -61,7 +61,7 @@ class Tables:
         for (variable, *given), product in reversed(products):
             weights = np.moveaxis(product[..., 0].numpy(), 0, -1)[tuple(drawn[v] for v in given)]
             drawn[variable] = draw_cells(np.broadcast_to(weights, (rows, weights.shape[-1])), rng)
-        return {v: np.where(at == self._codings[v].size, BLANK, at) for v, at in drawn.items()}
+        return {v: self._codings[v].cells_at(at) for v, at in drawn.items()}
 
     @cached_property
     def _priors(self) -> list[Floats]:

@@ -12,7 +12,7 @@ from scipy.special import gammaln, log_softmax
 
 from ngm.graphs.structure import Structure
 from ngm.tables.bins import Floats, Integers, normal_scores
-from ngm.tables.encoding import BLANK, Coding, Findings
+from ngm.tables.encoding import Coding, Findings
 from ngm.tables.schema import Record
 
 _MOST_CLIQUE_ENTRIES = 8_000_000
@@ -61,9 +61,8 @@ class Families(Record):
         lengths = axis_lengths([codings[parent] for parent in parents])
         findings = Findings.unknown(len(codings), math.prod(lengths))
         for parent, grid in zip(parents, np.indices(lengths), strict=True):
-            at = grid.ravel()
-            blank = at == codings[parent].size
-            findings.set(parent, (np.where(blank, BLANK, at), np.where(blank, 0.0, at)))
+            cells = codings[parent].cells_at(grid.ravel())
+            findings.set(parent, (cells, cells.clip(0).astype(float)))
         return findings
 
     def table(

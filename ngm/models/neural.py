@@ -72,9 +72,9 @@ class NGM(Model):
         folds = Folds.draw(len(table), plan.members, rng)
 
         with _device(device):
-            learner = Network(codings, Wiring(structure, schedule, plan.members))
+            learner = _network(description, schedule, plan)
         learner.initialise(torch.Generator().manual_seed(int(rng.integers(2**62))))
-        network = Network(codings, Wiring(structure, schedule, plan.members))
+        network = _network(description, schedule, plan)
         network.load_state_dict(train(learner, findings, folds, plan, rng, on_progress))
 
         tables = None
@@ -91,8 +91,8 @@ class NGM(Model):
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
         settings = _Settings.model_validate(stored)
-        codings, structure = settings.description.codings, settings.description.structure
-        network = Network(codings, Wiring(structure, settings.schedule, settings.plan.members))
+        codings = settings.description.codings
+        network = _network(settings.description, settings.schedule, settings.plan)
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
         tables = None
         if settings.families is not None:
@@ -126,6 +126,10 @@ class NGM(Model):
             return super()._draw(evidence, rows, rng)
         drawn = self._tables.draw(evidence, rows, rng)
         return {v: self.codings[v].decode(cells, rng) for v, cells in drawn.items()}
+
+
+def _network(description: Description, schedule: Schedule, plan: Plan) -> Network:
+    return Network(description.codings, Wiring(description.structure, schedule, plan.members))
 
 
 def _device(name: str | torch.device) -> torch.device:

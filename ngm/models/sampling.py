@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+from ngm.tables.encoding import UNKNOWN, Coding, Findings
 
 Conditionals = Callable[[Findings, Sequence[int]], list[Floats]]
 
@@ -31,6 +31,6 @@ def draw_in_order(
         if findings.cells[variable, 0] == UNKNOWN:
             coding = codings[variable]
             cells = draw_cells(conditionals(findings, [variable])[0], rng)
-            drawn[variable] = coding.decode(np.where(cells == coding.size, BLANK, cells), rng)
+            drawn[variable] = coding.decode(coding.cells_at(cells), rng)
             findings.set(variable, coding.encode(drawn[variable]))
     return drawn

@@ -87,13 +87,16 @@ class Bins(Record):
         within = np.clip(1 - (below[at] - share) / max(probabilities[at], 1e-300), 0, 1)
         return float(self._spread(np.array([at]), np.array([within]), np.array(self.means))[0])
 
+    def bulk(self, tail: float) -> tuple[float, float]:
+        """The range without this share at each end, or the whole range if that leaves one value."""
+        shares = np.array(self.counts) / sum(self.counts)
+        low, high = self.quantile(shares, tail), self.quantile(shares, 1 - tail)
+        return (self.lows[0], self.highs[-1]) if low == high else (low, high)
+
     @cached_property
     def histogram_edges(self) -> list[float]:
         """Round, equal-width bars over the bulk of the column, in step with its grid."""
-        shares = np.array(self.counts) / sum(self.counts)
-        low, high = self.quantile(shares, 0.005), self.quantile(shares, 0.995)
-        if high == low:
-            low, high = self.lows[0], self.highs[-1]
+        low, high = self.bulk(tail=0.005)
         unit = self.step or 1.0
         rough = (high - low) / _HISTOGRAM_BARS / unit or 1.0
         decade = 10.0 ** math.floor(math.log10(rough))

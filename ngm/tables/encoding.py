@@ -1,6 +1,5 @@
 """Values to cells and back. A cell is a category's state or a number's bin."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -102,6 +101,10 @@ class Coding(Record):
         cells = {state: cell for cell, state in enumerate(self.states)}
         return [cells[state] for state in self.column.states]
 
+    def cells_at(self, indices: Integers) -> Integers:
+        """The cells at these indices of a distribution, whose last entry is blank."""
+        return np.where(indices == self.size, BLANK, indices)
+
     def encode(self, values: pd.Series) -> tuple[Integers, Floats]:
         """Cells and positions. A blank is `UNKNOWN` where the table had none to learn from."""
         if self.bins is not None:
@@ -194,11 +197,11 @@ class Coding(Record):
 
 def _dtype_name(values: pd.Series) -> str:
     """A name that pandas can turn back into the column's type, or into the nearest plain one."""
-    for dtype in (values.dtype, np.asarray(values).dtype):
-        with contextlib.suppress(TypeError, NotImplementedError):
-            pd.api.types.pandas_dtype(str(dtype))
-            return str(dtype)
-    return "object"
+    try:
+        pd.api.types.pandas_dtype(str(values.dtype))
+    except (TypeError, NotImplementedError):
+        return str(np.asarray(values).dtype)
+    return str(values.dtype)
 
 
 def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:

@@ -15,7 +15,7 @@ from ngm.graphs.names import match_names
 from ngm.graphs.recovery import measure_edges, recover_graph
 from ngm.storage import write_atomically
 from ngm.tables.files import read_table
-from ngm.tables.schema import Name, Schema, State
+from ngm.tables.schema import Name, Schema, State, schema_for
 from ngm.workspace.folder import item_folders, new_item_folder
 from ngm.workspace.jobs import Job
 from ngm.workspace.records import (
@@ -45,7 +45,7 @@ class Project:
             created=datetime.now(UTC),
             rows=len(table),
             notes=table.attrs.get("notes", []),
-            columns=schema or Schema.infer(table),
+            columns=schema_for(table, schema),
         )
         project = cls(new_item_folder(workspace / "projects"))
         write_atomically(project.folder / "table.parquet", table.to_parquet(index=False))

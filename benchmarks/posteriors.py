@@ -23,6 +23,10 @@ def draw(network: gum.BayesNet, rows: int, seed: int) -> pd.DataFrame:
     return gum.generateSample(network, rows, with_labels=True)[0][sorted(network.names())]
 
 
+def dag_of(network: gum.BayesNet) -> nx.DiGraph:
+    return nx.DiGraph([network.variable(node).name() for node in arc] for arc in network.arcs())
+
+
 def counted(truth: gum.BayesNet, table: pd.DataFrame, prior: float) -> gum.BayesNet:
     """The true DAG with counted tables, `prior` being added to every count."""
     fitted = gum.BayesNet(truth)
@@ -61,9 +65,8 @@ def error(engine: Engine, queries: list[dict[str, str]], truths: list[Answers]) 
 
 def measure(truth: gum.BayesNet, seed: int) -> str:
     table = draw(truth, ROWS, seed)
-    dag = nx.DiGraph((truth.variable(a).name(), truth.variable(b).name()) for a, b in truth.arcs())
     started = time.perf_counter()
-    model = ngm.NGM.fit(table, dag, seed=seed)
+    model = ngm.NGM.fit(table, dag_of(truth), seed=seed)
     seconds = time.perf_counter() - started
 
     rng = np.random.default_rng(seed)

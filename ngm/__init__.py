@@ -6,19 +6,29 @@ from typing import TYPE_CHECKING
 from ngm.errors import InputError
 
 if TYPE_CHECKING:
+    from ngm.analysis.scores import compare
     from ngm.graphs.files import read_graph
     from ngm.graphs.recovery import recover_graph
+    from ngm.models.bayesian import BayesianNetwork
     from ngm.models.loading import load
     from ngm.models.neural import NGM
+    from ngm.models.published.model import PublishedNGM
+    from ngm.models.published.options import PublishedOptions
+    from ngm.models.understudy.model import Understudy
     from ngm.progress import Progress
     from ngm.tables.files import read_table
     from ngm.tables.schema import Schema
 
 __all__ = [
     "NGM",
+    "BayesianNetwork",
     "InputError",
     "Progress",
+    "PublishedNGM",
+    "PublishedOptions",
     "Schema",
+    "Understudy",
+    "compare",
     "load",
     "read_graph",
     "read_table",
@@ -28,8 +38,13 @@ __all__ = [
 # Imported on first use: PyTorch takes seconds to load, and the dashboard's first page needs none.
 _MODULES = {
     "NGM": "ngm.models.neural",
+    "BayesianNetwork": "ngm.models.bayesian",
     "Progress": "ngm.progress",
+    "PublishedNGM": "ngm.models.published.model",
+    "PublishedOptions": "ngm.models.published.options",
     "Schema": "ngm.tables.schema",
+    "Understudy": "ngm.models.understudy.model",
+    "compare": "ngm.analysis.scores",
     "load": "ngm.models.loading",
     "read_graph": "ngm.graphs.files",
     "read_table": "ngm.tables.files",

@@ -1,5 +1,6 @@
 """What a long computation reports while it runs."""
 
+import time
 from collections.abc import Callable
 
 from ngm.tables.schema import Record
@@ -19,3 +20,31 @@ class Progress(Record):
 
 
 OnProgress = Callable[[Progress], None]
+
+
+class Reporter:
+    """Counts the steps of one fit, which may train several networks in turn."""
+
+    def __init__(self, steps: int, on_progress: OnProgress | None) -> None:
+        self._steps = steps
+        self._on_progress = on_progress
+        self._step = 0
+        self._started = 0.0
+
+    def step(self, held_out_loss: float | None = None, skipped: int = 0) -> None:
+        """One more step is done, and `skipped` planned ones will not be needed."""
+        self._step += 1
+        self._steps -= skipped
+        self._started = self._started or time.monotonic()  # the first step is untypically slow
+        if self._on_progress is not None:
+            step, steps = self._step, self._steps
+            pace = (time.monotonic() - self._started) / (step - 1) if step > 1 else None
+            left = None if pace is None else pace * (steps - step)
+            self._on_progress(
+                Progress(step=step, steps=steps, seconds_left=left, held_out_loss=held_out_loss)
+            )
+
+    def finish(self) -> None:
+        """No more of the planned steps are needed."""
+        if self._on_progress is not None and self._step < self._steps:
+            self._on_progress(Progress(step=self._step, steps=self._step, seconds_left=0))

@@ -3,9 +3,11 @@
 import html
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.subplots import make_subplots
 
 from components import text
 from ngm.tables.schema import Column, label
@@ -13,6 +15,7 @@ from ngm.tables.schema import Column, label
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
 _BAND = "rgba(86, 180, 233, 0.28)"
+_DECADES = 3
 _DASHES = ["solid", "dash", "dot", "dashdot"]
 
 
@@ -28,7 +31,56 @@ def loss_curve(losses: Sequence[tuple[int, float]]) -> go.Figure:
     steps, values = zip(*losses, strict=True)
     figure = go.Figure(go.Scatter(x=steps, y=values, mode="lines+markers", line_color=_COLOURS[0]))
     figure.update_traces(hovertemplate="Step %{x}: %{y:.4f}<extra></extra>")
-    return figure.update_layout(xaxis_title="Training step", yaxis_title="Error on unseen rows")
+    return figure.update_layout(xaxis_title="Training step", yaxis_title="Error while training")
+
+
+def published_losses(losses: pd.DataFrame) -> go.Figure:
+    """A frame from `PublishedNGM.losses`: the fit above, and the graph's penalty below."""
+    figure = make_subplots(2, shared_xaxes=True, vertical_spacing=0.06)
+    curves = {
+        "training": "Training rows",
+        "held_out": "Unseen rows",
+        "inference": "Hidden values of unseen rows",
+        "structure": "Paths that the graph forbids",
+    }
+    for (column, name), colour in zip(curves.items(), _COLOURS, strict=False):
+        line = go.Scatter(x=losses.index, y=losses[column], name=name, line_color=colour)
+        figure.add_trace(line, row=2 if column == "structure" else 1, col=1)
+    figure.update_yaxes(title="Regression loss", rangemode="tozero", row=1)
+    figure.update_yaxes(title="Structure loss", type="log", dtick=1, exponentformat="power", row=2)
+    figure.update_xaxes(title="Training step", row=2)
+    return figure.update_layout(legend={"orientation": "h", "y": 1, "yanchor": "bottom"})
+
+
+def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
+    """Strong paths are dark, and a dot marks each that the graph allows."""
+    names = [_escaped(name) for name in paths.index]
+    strengths = paths.to_numpy() / (paths.max(axis=None) or 1)
+    ticks = list(range(-_DECADES, 1))
+    labels = [f"{100 * 10**tick:g}%" for tick in ticks]
+    heat = go.Heatmap(
+        z=np.log10(strengths.clip(10.0**-_DECADES)),
+        customdata=strengths,
+        x=names,
+        y=names,
+        zmin=-_DECADES,
+        zmax=0,
+        colorscale=["#F4F7FA", _COLOURS[4], "#00385A"],
+        colorbar={"title": "Strength", "thickness": 12, "tickvals": ticks, "ticktext": labels},
+        hovertemplate="From %{y} to %{x}: %{customdata:.2~%} of the strongest<extra></extra>",
+    )
+    sources, targets = allowed.to_numpy().nonzero()
+    dots = go.Scatter(
+        x=[names[at] for at in targets],
+        y=[names[at] for at in sources],
+        mode="markers",
+        marker={"color": _COLOURS[1], "size": max(2, min(8, 150 / len(names)))},
+        hoverinfo="skip",
+    )
+    figure = go.Figure([heat, dots])
+    axis = {"type": "category", "showgrid": False, "tickfont_size": 11}
+    figure.update_xaxes(title="To", range=[-0.5, len(names) - 0.5], tickangle=-45, **axis)
+    return figure.update_yaxes(title="From", range=[len(names) - 0.5, -0.5], **axis)
 
 
 def dependency(curve: pd.DataFrame, target: Column, on: Column) -> go.Figure:

@@ -8,10 +8,11 @@ import pandas as pd
 import streamlit as st
 
 import ngm
-from components import text
+from components import recipes, text
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
+from ngm.workspace.records import Recipe
 
 if TYPE_CHECKING:
     from ngm.models.base import Model
@@ -63,14 +64,21 @@ def require_model(title: str) -> tuple[Project, Job, "Model"]:
             needs("The model is still training.", "Train", "Watch its progress")
         needs("This page needs a trained model.", "Train", "Train a model")
     order = job.order()
-    text.heading(title, f"{record.name} · model {order.number} · {text.count(record.rows, 'row')}")
+    name = f"model {order.number}: {recipes.title(order.recipe)}"
+    text.heading(title, f"{record.name} · {name} · {text.count(record.rows, 'row')}")
+    if order.recipe.kind == "published":
+        text.notice(recipes.UNCALIBRATED, "warning")
     if not is_current(order, record):
         text.notice(
             "The columns or the graph have changed since this model was trained. "
             "Train a new model to use the changes.",
             "warning",
         )
-    return project, job, _model(job.folder.name, job)
+    return project, job, model_of(job)
+
+
+def model_of(job: Job) -> "Model":
+    return _model(job.folder.name, job)
 
 
 def needs(message: str, page: str, action: str) -> NoReturn:
@@ -95,9 +103,9 @@ def confirmed(label: str, warning: str, action: str, key: str) -> bool:
     return False
 
 
-def start_training(project: Project, seed: int = 0) -> NoReturn:
+def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None) -> NoReturn:
     with st.spinner("Starting…"):
-        project.train(table_of(project), seed)
+        project.train(table_of(project), seed, recipe)
     st.switch_page(PAGES["Train"])
 
 

@@ -1,12 +1,17 @@
 """Train: start background jobs, watch them, and choose among the models."""
 
+from typing import TYPE_CHECKING, cast
+
 import streamlit as st
 
-from components import charts, session, text
+from components import charts, recipes, scoreboard, session, text
 from ngm.errors import InputError
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import Order, Status
+
+if TYPE_CHECKING:
+    from ngm.models.published.model import PublishedNGM
 
 
 def show_progress(job: Job, status: Status) -> None:
@@ -31,6 +36,10 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
         st.write("Cancelled.")
     else:
         st.write(f"Trained in {text.duration(status.seconds)}.")
+        if order.finds_own_graph:
+            st.caption(
+                "The project's graph has no arrows, so this model found its own (Tabu search)."
+            )
         if not is_current(order, project.record()):
             text.notice("Out of date: the columns or the graph have changed since.", "warning")
     with st.container(horizontal=True):
@@ -45,12 +54,31 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
                 job.model_path.read_bytes,
                 file_name=f"model-{order.number}.ngm",
                 key=f"download:{key}",
-                help="A file for `ngm.load` in Python. It holds no rows of the table.",
+                help="A file for `ngm.load` in Python. It holds no rows of the table, but its "
+                "summaries can reveal rare cases.",
             )
+            if scoreboard.lacks_score(job) and st.button("Check it", key=f"check:{key}"):
+                job.start_check()
+                st.rerun()
         warning = f"This removes model {order.number}."
         if session.confirmed("Delete", warning, "Delete this model", key):
             job.delete()
             st.rerun()
+
+
+def show_published(job: Job) -> None:
+    key = job.folder.name
+    if not st.toggle("Show its loss curves and paths", key=f"inside:{key}"):
+        return
+    model = cast("PublishedNGM", session.model_of(job))
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        charts.show(charts.published_losses(model.losses), f"curves:{key}", 520, False)
+        st.caption("The weights with the least error on hidden values were kept.")
+    with right:
+        charts.show(charts.path_matrix(model.paths, model.allowed_paths), f"paths:{key}", 520)
+        st.caption("Dots mark the paths that the graph allows. Colour elsewhere breaks the graph.")
+    text.aside(recipes.settings(model.options))
 
 
 def show_job(project: Project, job: Job) -> bool:
@@ -58,19 +86,23 @@ def show_job(project: Project, job: Job) -> bool:
     order, status = job.order(), job.status()
     left, right = st.columns([2, 3], gap="large")
     with left:
-        st.subheader(f"Model {order.number}", anchor=False)
+        st.subheader(f"Model {order.number}: {recipes.title(order.recipe)}", anchor=False)
         st.caption(
             f"{text.count(len(order.columns.modelled), 'column')}, "
-            f"{text.count(len(order.graph.structure.edges), 'link')}, seed {order.seed} · "
+            f"{text.count(len(job.graph().structure.edges), 'link')}, seed {order.seed} · "
             f"{order.created.astimezone():%d %b %Y, %H:%M}"
         )
         if status.is_running:
             show_progress(job, status)
         else:
             show_result(project, job, order, status)
-    if status.losses:
-        with right:
-            charts.show(charts.loss_curve(status.losses), f"loss:{job.folder.name}", 220, False)
+    with right:
+        if status.losses:
+            charts.show(charts.loss_curve(status.losses), f"loss:{job.folder.name}", 200, False)
+        elif order.recipe.kind == "bayesian":
+            st.caption(recipes.summary(order.recipe))
+    if order.recipe.kind == "published" and status.state == "done":
+        show_published(job)
     return status.is_running
 
 
@@ -86,26 +118,27 @@ def show_card(project: Project, job: Job, was_running: bool) -> None:
 
 
 project = session.require_project()
-title, actions = st.columns([3, 2], vertical_alignment="center")
-with title:
-    text.heading("Train", project.record().name)
+text.heading("Train", project.record().name)
 jobs = project.jobs()
 running = project.running_jobs()
-with actions, st.container(horizontal=True, horizontal_alignment="right"):
-    with st.popover("Options"):
-        seed = st.number_input(
-            "Seed", 0, 2**31, help="The same table, graph and seed give the same model."
-        )
-    start = st.button(
-        "Train a model", type="secondary" if jobs else "primary", disabled=bool(running)
-    )
-if start:
-    session.start_training(project, seed)
+choice, about, action = st.columns([3, 5, 2], vertical_alignment="bottom")
+try:
+    recipe, seed = recipes.choose(choice, about)
+    if action.button(
+        "Train a model",
+        type="secondary" if jobs else "primary",
+        disabled=bool(running),
+        width="stretch",
+    ):
+        session.start_training(project, seed, recipe)
+except InputError as error:
+    text.notice(str(error), "problem")
 if not jobs:
     text.notice(
         "No model yet. Training learns how the columns depend on each other, and takes from a "
         "few seconds to a few minutes. There is nothing to tune."
     )
+scoreboard.show(project, jobs)
 for job in jobs:
     st.fragment(show_card, run_every=1 if job in running else None)(project, job, job in running)
 if jobs:

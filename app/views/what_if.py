@@ -18,7 +18,7 @@ def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", viewer.Sc
     """What no finding changes: the baseline beliefs, and where their cards go."""
     baseline = _model.query()
     sizes = [cards.size(belief) for belief in baseline.values()]
-    return baseline, viewer.scene(_job.order().graph, _model.variables, sizes)
+    return baseline, viewer.scene(_job.graph(), _model.variables, sizes)
 
 
 project, job, model = session.require_model("What if")

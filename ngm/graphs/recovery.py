@@ -10,7 +10,6 @@ from scipy.special import chdtrc
 from ngm.errors import InputError
 from ngm.graphs.names import match_names
 from ngm.graphs.partial import FeatureBlocks, Partials
-from ngm.graphs.structure import Edge, graph_from
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import encode, fit_codings
 from ngm.tables.schema import Name, Schema, schema_for
@@ -21,22 +20,42 @@ _FALSE_SHARE = 0.5
 
 
 def recover_graph(
-    table: pd.DataFrame, method: str = "ci", *, schema: Schema | None = None
+    table: pd.DataFrame,
+    method: str = "ci",
+    *,
+    schema: Schema | None = None,
+    score: str | None = None,
 ) -> nx.Graph:
-    """A conditional-independence graph: columns are joined if the others do not explain their link.
+    """Find which columns bear on each other. Edges have a `weight` and a `sign` (`measure_edges`).
 
-    A missing edge costs a model far more than a spare one, so the graph is generous. Each edge
-    has a `weight` and a `sign`, as from `measure_edges`.
+    "ci" joins two columns if the others do not explain their link. "tabu" searches for the DAG
+    with the best `score`: "aic" (the default) or the sparser "bic". A missing edge costs a model
+    far more than a spare one, so the defaults are generous.
     """
-    if method != "ci":
-        raise InputError(f"There is no recovery method '{method}'. Use method='ci'.")
+    if method not in ("ci", "tabu"):
+        raise InputError(f"There is no recovery method '{method}'. Use 'ci' or 'tabu'.")
+    if score is not None and (method != "tabu" or score not in ("aic", "bic")):
+        raise InputError("A score goes with method='tabu' only, and is 'aic' or 'bic'.")
     schema = schema_for(table, schema).applied_to(table)
     blocks = _feature_blocks(table, schema)
-    names = [coding.column.name for coding in blocks.codings]
     partials = blocks.partials()
+    graph: nx.Graph = nx.DiGraph() if method == "tabu" else nx.Graph()
+    if method == "tabu":
+        from ngm.graphs.tabu import tabu_arcs  # the dashboard's first page needs no pyAgrum
+
+        edges = tabu_arcs(blocks.codings, encode(table, blocks.codings), score or "aic")
+    else:
+        edges = _dependent_pairs(blocks, partials)
+    names = [coding.column.name for coding in blocks.codings]
+    graph.add_nodes_from(column.name for column in schema.modelled)
+    graph.add_edges_from((names[a], names[b]) for a, b in edges)
+    return _measured(graph, blocks, partials)
+
+
+def _dependent_pairs(blocks: FeatureBlocks, partials: Partials) -> list[tuple[int, int]]:
     gains = _gains(blocks, partials)
     pairs = np.argwhere(np.triu(gains > 0, 1))
-    graph = nx.empty_graph(len(names))
+    graph = nx.empty_graph(len(gains))
     for a, b in pairs[np.argsort(-gains[*pairs.T], kind="stable")].tolist():
         if max(graph.degree[a], graph.degree[b]) < _MOST_NEIGHBOURS:
             graph.add_edge(a, b)
@@ -44,9 +63,7 @@ def recover_graph(
         if not (missed := _missed_edges(graph, blocks)):
             break
         graph.add_edges_from(missed)
-    edges: list[Edge] = [(names[a], names[b], "undirected") for a, b in graph.edges]
-    graph = graph_from([column.name for column in schema.modelled], edges)
-    return _measured(graph, blocks, partials)
+    return list(graph.edges)
 
 
 def measure_edges(table: pd.DataFrame, graph: nx.Graph, schema: Schema | None = None) -> nx.Graph:

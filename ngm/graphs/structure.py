@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 import networkx as nx
 
+from ngm.errors import InputError
 from ngm.tables.schema import Name, Record
 
 EdgeKind = Literal["directed", "undirected", "bidirected"]
@@ -102,20 +103,56 @@ class Structure(Record):
                         open_with(a, b, child)
         return gates
 
-    def blankets(self) -> dict[Name, list[Name]]:
-        """The variables that, once known, shield each one from all the rest."""
+    def blankets(self, among: int | None = None) -> dict[Name, list[Name]]:
+        """The variables that, once known, shield each one from all the rest.
+
+        With `among`, only so many of the first nodes can be known.
+        """
+        names = self.names[:among]
         moral = nx.from_dict_of_lists(dict(enumerate(map(list, self.gates()))))
-        for hidden in range(len(self.names), len(moral)):
+        for hidden in range(len(names), len(moral)):
             moral.add_edges_from(itertools.combinations(list(moral[hidden]), 2))
             moral.remove_node(hidden)
-        return {name: [self.names[n] for n in moral[at]] for at, name in enumerate(self.names)}
+        return {name: [names[n] for n in moral[at]] for at, name in enumerate(names)}
 
-    def ancestral_order(self) -> list[int]:
-        """The nodes of `arcs`: parents first, and breadth-first within undirected parts."""
+    def why_no_dag(self) -> str | None:
+        """What keeps this from being a DAG, if anything. Hidden common causes do not."""
+        for a, b, kind in self.edges:
+            if kind == "undirected":
+                return f"the link between '{self.names[a]}' and '{self.names[b]}' has no direction"
+        if nx.is_directed_acyclic_graph(arcs := self.arcs()):
+            return None
+        cycle = [f"'{self.names[node]}'" for node, _ in nx.find_cycle(arcs)]
+        return f"the arrows {' → '.join([*cycle, cycle[0]])} form a cycle"
+
+    def parents(self, among: int) -> list[list[int]]:
+        """A DAG over the first `among` nodes that keeps every dependence through the others."""
+        if reason := self.why_no_dag():
+            raise InputError(
+                f"A Bayesian network needs arrows without a cycle, but {reason}. Change the "
+                "graph, or find one with recover_graph(table, method='tabu')."
+            )
+        dag = self.arcs()
+        order = list(nx.topological_sort(dag))
+        for hidden in reversed([node for node in order if node >= among]):
+            # Each child tells of the hidden node, so it and its parents bear on later children.
+            informers = set(dag.pred[hidden])
+            for child in sorted(dag.succ[hidden], key=order.index):
+                dag.add_edges_from((informer, child) for informer in informers)
+                informers |= {child, *dag.pred[child]}
+            dag.remove_node(hidden)
+        return [sorted(dag.pred[node]) for node in range(among)]
+
+    def ancestral_order(self, start: int | None = None) -> list[int]:
+        """The nodes of `arcs`: parents first, and breadth-first within undirected parts.
+
+        Such a part begins at `start` if it has that node, and else at its best-connected one.
+        """
         arcs = self.arcs()
         components = nx.condensation(arcs)
         order: list[int] = []
         for component in nx.topological_sort(components):
             members = sorted(components.nodes[component]["members"])
-            order += nx.bfs_tree(arcs.subgraph(members), max(members, key=arcs.degree))
+            first = start if start in members else max(members, key=arcs.degree)
+            order += nx.bfs_tree(arcs.subgraph(members), first)
         return order

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ngm.models.families import Families, axis_lengths
+from ngm.models.families import Families
 from ngm.models.sampling import draw_cells
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
@@ -28,45 +28,35 @@ Factor = tuple[list[int], Tensor]
 class Tables:
     """Inference on `[parent, ..., parent, child]` tables, in double precision."""
 
-    def __init__(self, families: Families, codings: Sequence[Coding], tables: list[Tensor]) -> None:
+    def __init__(
+        self, families: Families, tables: Sequence[Tensor], numbers: Sequence[int] = ()
+    ) -> None:
+        """Findings on `numbers` may lie between two cells."""
         self.families = families
-        self.stored = [table.float().contiguous() for table in tables]
-        self._tables = [t.double() / t.double().sum(-1, keepdim=True) for t in self.stored]
-        self._codings = codings
-        self._lengths = axis_lengths(codings)
-        self._numbers = [v for v, coding in enumerate(codings) if coding.bins is not None]
+        self.stored = {f"tables.{at}": t.float().contiguous() for at, t in enumerate(tables)}
+        self.exact = [t.double() / t.double().sum(-1, keepdim=True) for t in self.stored.values()]
+        self._lengths = [table.shape[-1] for table in tables]
+        self._numbers = numbers
         self._rank = {variable: rank for rank, variable in enumerate(families.elimination)}
 
-    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        """For each target, `[row, cell]` probabilities with blank as the last cell."""
-        answers: list[Floats] = [
-            np.zeros((len(findings), self._codings[t].size + 1)) for t in targets
-        ]
+    def posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """For each target, `[row, index]` probabilities along its axis."""
+        answers: list[Floats] = [np.zeros((len(findings), self._lengths[t])) for t in targets]
         for rows in self._batches(findings, targets):
             posteriors = self._posteriors(findings.take(rows), targets)
-            for target, answer, posterior in zip(targets, answers, posteriors, strict=True):
-                # Where no finding bears on a variable, the table's own count is the best answer.
-                untouched = np.abs(posterior - self._priors[target]).max(1) < 1e-13
-                # Single precision hides the rounding noise that a separated finding leaves.
-                posterior = posterior.astype(np.float32).astype(float)
-                answer[rows, : posterior.shape[1]] = posterior / posterior.sum(1, keepdims=True)
-                answer[rows[untouched]] = self._codings[target].frequencies
+            for answer, posterior in zip(answers, posteriors, strict=True):
+                answer[rows] = posterior
         return answers
 
     def draw(self, evidence: Findings, rows: int, rng: np.random.Generator) -> dict[int, Integers]:
-        """Cells of every unknown variable: sum them out, then draw them in the reverse order."""
+        """Indices for every unknown variable: sum them out, then draw them in the reverse order."""
         unknown = np.flatnonzero(evidence.cells[:, 0] == UNKNOWN).tolist()
         products, _ = self._eliminate(self._factors(evidence, unknown))
         drawn: dict[int, Integers] = {}
         for (variable, *given), product in reversed(products):
             weights = np.moveaxis(product[..., 0].numpy(), 0, -1)[tuple(drawn[v] for v in given)]
             drawn[variable] = draw_cells(np.broadcast_to(weights, (rows, weights.shape[-1])), rng)
-        return {v: self._codings[v].cells_at(at) for v, at in drawn.items()}
-
-    @cached_property
-    def _priors(self) -> list[Floats]:
-        variables = len(self._codings)
-        return self._posteriors(Findings.unknown(variables, 1), range(variables))
+        return drawn
 
     def _posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """P(target) is the gradient of log P(evidence) for a factor of ones on the target."""
@@ -112,7 +102,7 @@ class Tables:
         """A family's table with its known variables fixed; numbers lie between two bins."""
         family = [*self.families.parents[variable], variable]
         fixed = [v for v in family if v not in axes]
-        table = self._tables[variable].permute([family.index(v) for v in axes + fixed])
+        table = self.exact[variable].permute([family.index(v) for v in axes + fixed])
         if not fixed:
             return table[..., None]
         choices = []
@@ -173,3 +163,30 @@ class Tables:
             if rest := cliques.get(variable, set()) - {variable}:
                 cliques.setdefault(min(rest, key=self._rank.__getitem__), set()).update(rest)
         return sum(math.prod(self._lengths[v] for v in clique) for clique in cliques.values())
+
+
+class CellTables(Tables):
+    """Tables whose axes are the codings' cells, with blank last where the column has blanks."""
+
+    def __init__(self, families: Families, codings: Sequence[Coding], tables: list[Tensor]) -> None:
+        super().__init__(families, tables, [v for v, c in enumerate(codings) if c.bins is not None])
+        self._codings = codings
+
+    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """For each target, `[row, cell]` probabilities with blank as the last cell."""
+        answers: list[Floats] = []
+        for target, posterior in zip(targets, self.posteriors(findings, targets), strict=True):
+            # Where no finding bears on a variable, the table's own count is the best answer.
+            untouched = np.abs(posterior - self._priors[target]).max(1) < 1e-13
+            # Single precision hides the rounding noise that a separated finding leaves.
+            posterior = posterior.astype(np.float32).astype(float)
+            answer = np.zeros((len(findings), self._codings[target].size + 1))
+            answer[:, : posterior.shape[1]] = posterior / posterior.sum(1, keepdims=True)
+            answer[untouched] = self._codings[target].frequencies
+            answers.append(answer)
+        return answers
+
+    @cached_property
+    def _priors(self) -> list[Floats]:
+        variables = len(self._codings)
+        return self.posteriors(Findings.unknown(variables, 1), range(variables))

@@ -21,6 +21,7 @@ _MOST_PARENT_SETTINGS = 100_000
 _NATS_PER_PARENT = 20  # about what the network's bends gain by chance on their own training rows
 _ROWS_PER_STRATUM = 4
 _TILT_RIDGE = 0.02
+_TRUST_OVER_BASE_RATES = 4
 _PRIOR_WEIGHTS = 2.0 ** np.arange(-1, 17)
 
 
@@ -68,28 +69,49 @@ class Families(Record):
     def table(
         self, variable: int, codings: Sequence[Coding], prior: Floats, cells: Integers
     ) -> Floats:
-        """The counts in `[variable, row]` cells, smoothed towards a `[setting, cell]` prior.
-
-        The table is (counts + w * prior) / (rows + w), with the weight w under which the counts
-        are likeliest (a Dirichlet-multinomial). Well-filled settings follow their counts.
-        """
+        """The counts in `[variable, row]` cells, smoothed towards a `[setting, cell]` prior."""
         family = [*self.parents[variable], variable]
         shape = axis_lengths([codings[v] for v in family])
-        flat = np.ravel_multi_index(tuple(cells[family]), shape, mode="wrap")  # blank comes last
-        counts = np.bincount(flat, minlength=math.prod(shape)).reshape(-1, shape[-1])
+        counts = family_counts(cells[family], shape)
         prior = prior[:, : shape[-1]].clip(1e-12)
         if codings[variable].bins is not None:
             prior = _number_prior(prior, counts, [codings[v] for v in family])
-        rows, filled = counts.sum(1, keepdims=True), counts > 0
+        weight = likeliest_weight(counts, prior)
+        if codings[variable].bins is None:
+            # The network has seen these rows, so it seems surer than it is. Where the parents
+            # matter much, and the base rates therefore earn little weight, the counts lead.
+            weight = min(
+                weight, _TRUST_OVER_BASE_RATES * likeliest_weight(counts, base_rates(counts))
+            )
+        return smoothed(counts, prior, weight).reshape(shape)
 
-        def evidence(weight: float) -> float:
-            expected = weight * prior[filled]
-            by_cell = gammaln(counts[filled] + expected) - gammaln(expected)
-            return float(by_cell.sum() + (gammaln(weight) - gammaln(weight + rows)).sum())
 
-        weight = max(_PRIOR_WEIGHTS, key=evidence)
-        table: Floats = (counts + weight * prior) / (rows + weight)
-        return table.reshape(shape)
+def family_counts(cells: Integers, shape: Sequence[int]) -> Integers:
+    """`[setting, cell]` counts from a family's `[variable, row]` cells, the child last."""
+    flat = np.ravel_multi_index(tuple(cells), shape, mode="wrap")  # blank comes last
+    return np.bincount(flat, minlength=math.prod(shape)).reshape(-1, shape[-1])
+
+
+def base_rates(counts: Integers) -> Floats:
+    """The table of a child that ignores its parents."""
+    return np.broadcast_to((counts.sum(0) / counts.sum()).clip(1e-12), counts.shape)
+
+
+def likeliest_weight(counts: Integers, prior: Floats) -> float:
+    """The Dirichlet prior's weight, in rows, under which the counts are likeliest."""
+    rows, filled = counts.sum(1), counts > 0
+    rows, counts, prior = rows[rows > 0], counts[filled], prior[filled]
+
+    def evidence(weight: float) -> float:
+        by_cell = gammaln(counts + weight * prior) - gammaln(weight * prior)
+        return float(by_cell.sum() + (gammaln(weight) - gammaln(weight + rows)).sum())
+
+    return float(max(_PRIOR_WEIGHTS, key=evidence))
+
+
+def smoothed(counts: Integers, prior: Floats, weight: float) -> Floats:
+    """Each setting's shares, had it `weight` more rows that follow the prior."""
+    return (counts + weight * prior) / (counts.sum(1, keepdims=True) + weight)
 
 
 def axis_lengths(codings: Sequence[Coding]) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,6 +18,15 @@ _LONE_ANSWERS = 24
 _LONE_POOL_CELLS = 10_000_000
 
 
+class Statements(NamedTuple):
+    """A twin of each row with some findings changed, and the variables that must not notice."""
+
+    cells: Tensor
+    positions: Tensor
+    hidden: Tensor
+    separated: Tensor
+
+
 @dataclass(frozen=True)
 class Questions:
     """`[variable, member, row]` values, and which are hidden.
@@ -30,6 +39,7 @@ class Questions:
     positions: Tensor
     hidden: Tensor
     answers: Tensor | None = None
+    statements: Statements | None = None
 
     @classmethod
     def about(cls, findings: Findings, rows: Integers, rng: np.random.Generator) -> Self:
@@ -39,10 +49,16 @@ class Questions:
         cells, positions, mask = map(torch.from_numpy, arrays)
         return cls(cells.long(), positions, mask)
 
+    @property
+    def fair(self) -> int:
+        """How many rows come before those with a lone finding."""
+        return self.cells.shape[-1] - (0 if self.answers is None else self.answers.shape[-1])
+
     def to(self, device: torch.device) -> "Questions":
-        answers = None if self.answers is None else self.answers.to(device)
         cells, positions = self.cells.to(device), self.positions.to(device)
-        return Questions(cells, positions, self.hidden.to(device), answers)
+        answers = None if self.answers is None else self.answers.to(device)
+        statements = self.statements and Statements(*(part.to(device) for part in self.statements))
+        return Questions(cells, positions, self.hidden.to(device), answers, statements)
 
 
 def hide(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
@@ -50,18 +66,24 @@ def hide(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
     return rng.random(shape, dtype=np.float32) < rng.random(shape[1:], dtype=np.float32)
 
 
+def shuffled(rows: Integers, size: int, rng: np.random.Generator) -> Iterator[Integers]:
+    """Endless batches of `[member, row]` indices. Every row is used before any is used again."""
+    waiting = rows[:, :0]
+    while True:
+        while waiting.shape[1] < size:
+            waiting = np.hstack([waiting, rng.permuted(rows, axis=1)])
+        yield waiting[:, :size]
+        waiting = waiting[:, size:]
+
+
 def training_questions(
     findings: Findings, rows: Integers, size: int, rng: np.random.Generator
 ) -> Iterator[Questions]:
-    """Endless batches from `[member, row]` indices. Every row is used before any is used again."""
+    """Endless batches about `[member, row]` rows: most masked at random, then lone findings."""
     lone_findings = _LoneFindings(findings, rows[:, : _LONE_POOL_CELLS // len(findings.cells)])
     fair = size - int(size * _LONE_SHARE)
-    waiting = rows[:, :0]
-    while True:
-        while waiting.shape[1] < fair:
-            waiting = np.hstack([waiting, rng.permuted(rows, axis=1)])
-        masked = Questions.about(findings, waiting[:, :fair], rng)
-        lone, waiting = lone_findings.draw(size - fair, rng), waiting[:, fair:]
+    for batch in shuffled(rows, fair, rng):
+        masked, lone = Questions.about(findings, batch, rng), lone_findings.draw(size - fair, rng)
         yield Questions(
             torch.dstack([masked.cells, lone.cells]),
             torch.dstack([masked.positions, lone.positions]),

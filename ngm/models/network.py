@@ -11,9 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, silu
 
+from ngm.models.batches import for_members, in_batches
 from ngm.models.masking import Questions
-from ngm.models.projections import Everyone, Projection, group_by_shape
+from ngm.models.projections import Everyone, Projections
 from ngm.models.sweeps import Route, sweep
+from ngm.models.training import Learner
 from ngm.models.wiring import Bucket, Wiring
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
@@ -71,34 +73,25 @@ class Neighbourhoods(nn.Module):
         return torch.cat([silu(hidden) - silu(bias), linear], 1)
 
 
-class Network(nn.Module):
+class Network(Learner):
     """An ensemble of message-passing networks on one graph, evaluated as one batch."""
 
     def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
         super().__init__()
         self.wiring = wiring
         self.members = wiring.members
-        self._sizes = [coding.size for coding in codings]
-        self._groups = group_by_shape(codings)
-        self._projections = [
-            Projection([codings[v] for v in group], self.members, _STATE, _READOUT_UNITS + _STATE)
-            for group in self._groups
-        ]
+        self.projections = Projections(codings, self.members, _STATE, _READOUT_UNITS + _STATE)
         self._neighbourhoods = [Neighbourhoods(b, wiring.sweeps) for b in wiring.buckets]
-        self.projections = nn.ModuleList(self._projections)
         self.neighbourhoods = nn.ModuleList(self._neighbourhoods)
-        self._group_units = [wiring.unit_of[group].flatten() for group in self._groups]
-        self._ungrouped = torch.tensor([v for group in self._groups for v in group]).argsort()
+        self._projected = wiring.unit_of[self.projections.order].flatten()
         self._units = (wiring.nodes + 1) * self.members  # with the silent padding units
 
     def initialise(self, generator: torch.Generator) -> None:
-        for projection in self._projections:
-            projection.initialise(generator)
+        self.projections.initialise(generator)
         for neighbourhood in self._neighbourhoods:
             neighbourhood.initialise(generator)
 
     def objective(self, questions: Questions) -> Tensor:
-        """What training minimises."""
         losses, states, encoded = self._answer(questions)
         # Half of a hidden node's state should resemble its value's code. That local target lets
         # every link of a long path learn at once.
@@ -106,44 +99,26 @@ class Network(nn.Module):
         coded = self._by_unit(questions.hidden & (questions.cells != BLANK), False)
         return (losses.sum() + _CODE_WEIGHT * (gaps * coded).sum()) / losses.shape[1]
 
-    def log_losses(self, questions: Questions) -> Tensor:
+    def losses(self, questions: Questions) -> Tensor:
         """Each `[member, row]`'s log loss, per value that an average row is asked for."""
-        return self._answer(questions)[0] / (len(self._sizes) * (0.5 + _FULL_ROW_WEIGHT))
+        return self._answer(questions)[0] / (len(questions.cells) * (0.5 + _FULL_ROW_WEIGHT))
 
     @torch.inference_mode()
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[member, row, cell]` probabilities with blank as the last cell."""
         rows = max(256, _VALUES_PER_BATCH // self._units)
-        batches = [
-            self._conditionals(findings.take(slice(start, start + rows)), targets)
-            for start in range(0, len(findings), rows)
-        ]
-        return [torch.cat(parts, 1).numpy() for parts in zip(*batches, strict=True)]
+        return in_batches(lambda part: self._conditionals(part, targets), findings, rows)
 
     def _conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Tensor]:
-        cells, positions = (
-            torch.tensor(array)[:, None].expand(-1, self.members, -1)
-            for array in (findings.cells, findings.positions)
-        )
+        cells, positions = for_members(findings, self.members)
         encoded = self._encode(cells, positions)
         states, gates = self._pass_messages(encoded, cells != UNKNOWN, cells == BLANK, targets)
         wanted = torch.zeros(self._units, dtype=torch.bool)
         wanted[self.wiring.unit_of[list(targets)]] = True
         features = self._read(states, gates, wanted)
         place = wanted.cumsum(0) - 1
-
-        answers: dict[int, Tensor] = {}
-        asked = set(targets)
-        for projection, group, units in self._by_group():
-            if variables := [variable for variable in group if variable in asked]:
-                chosen = wanted[units]
-                log_shares, blank_logit = projection.decode(features[place[units[chosen]]], chosen)
-                blank = blank_logit.double().sigmoid()[:, None]
-                shares = (log_shares.double().softmax(1) * (1 - blank)).mT.split(self.members)
-                blanks = blank.mT.split(self.members)
-                for variable, share, missing in zip(variables, shares, blanks, strict=True):
-                    answers[variable] = torch.cat([share[..., : self._sizes[variable]], missing], 2)
-        return [answers[target] for target in targets]
+        units = self.wiring.unit_of[self.projections.grouped(targets)].flatten()
+        return self.projections.answers(features[place[units]], targets)
 
     def _answer(self, questions: Questions) -> tuple[Tensor, Tensor, Tensor]:
         """`[member, row]` losses, the states after the sweeps, and the true values' codes.
@@ -152,7 +127,7 @@ class Network(nn.Module):
         pass that teaches all variables at once the question that `predict` asks.
         """
         cells, hidden, answers = questions.cells, questions.hidden, questions.answers
-        fair = cells.shape[-1] - (0 if answers is None else answers.shape[-1])
+        fair = questions.fair
         encoded = self._encode(cells, questions.positions)
         states, gates = self._pass_messages(encoded, ~hidden, cells == BLANK)
         masked, lone = self._read(states, gates, None).tensor_split([fair], 2)
@@ -165,9 +140,6 @@ class Network(nn.Module):
             losses = torch.hstack([losses, _LONE_WEIGHT * lone_losses])
         return losses, states, encoded
 
-    def _by_group(self) -> list[tuple[Projection, list[int], Tensor]]:
-        return list(zip(self._projections, self._groups, self._group_units, strict=True))
-
     def _by_node(self, flags: Tensor, hidden_nodes: bool) -> Tensor:
         """Extend `[variable, member, row]` flags to the nodes that have no column."""
         return pad(flags, (0, 0, 0, 0, 0, self.wiring.nodes - len(flags)), value=hidden_nodes)
@@ -176,12 +148,8 @@ class Network(nn.Module):
         return self._by_node(flags, hidden_nodes).flatten(0, 1)[self.wiring.node_major].float()
 
     def _encode(self, cells: Tensor, positions: Tensor) -> Tensor:
-        codes = [
-            projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
-            for projection, group, _ in self._by_group()
-        ]
         states = positions.new_zeros(self._units, _STATE, cells.shape[-1])
-        return states.index_copy_(0, torch.cat(self._group_units), torch.cat(codes))
+        return states.index_copy_(0, self._projected, self.projections.encode(cells, positions))
 
     def _pass_messages(
         self, encoded: Tensor, observed: Tensor, blank: Tensor, targets: Sequence[int] | None = None
@@ -211,11 +179,4 @@ class Network(nn.Module):
         )
 
     def _losses(self, features: Tensor, cells: Tensor) -> Tensor:
-        """`[variable, member, row]` losses for `[variable, member, answer, row]` true cells."""
-        features = features.index_select(0, torch.cat(self._group_units))
-        parts = features.split([len(units) for units in self._group_units])
-        losses = [
-            projection.loss(part, cells[group].flatten(0, 1))
-            for (projection, group, _), part in zip(self._by_group(), parts, strict=True)
-        ]
-        return torch.cat(losses).unflatten(0, (-1, self.members)).index_select(0, self._ungrouped)
+        return self.projections.losses(features.index_select(0, self._projected), cells)

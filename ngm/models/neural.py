@@ -9,17 +9,24 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ngm.errors import InputError
 from ngm.models.base import Description, Model, random_generator
-from ngm.models.exact import Tables
+from ngm.models.exact import CellTables
 from ngm.models.families import Families
 from ngm.models.file import pack
-from ngm.models.masking import hide
+from ngm.models.masking import hide, training_questions
 from ngm.models.network import Network
 from ngm.models.preparation import prepare
-from ngm.models.training import Folds, Plan, is_worse, train
+from ngm.models.training import (
+    Folds,
+    HeldOut,
+    Plan,
+    is_worse,
+    torch_generator,
+    train,
+    usable_device,
+)
 from ngm.models.wiring import Schedule, Wiring
-from ngm.progress import OnProgress
+from ngm.progress import OnProgress, Reporter
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
 from ngm.tables.schema import Record, Schema
@@ -46,7 +53,7 @@ class NGM(Model):
 
     KIND = "ngm"
 
-    def __init__(self, settings: _Settings, network: Network, tables: Tables | None) -> None:
+    def __init__(self, settings: _Settings, network: Network, tables: CellTables | None) -> None:
         """Use `NGM.fit` or `ngm.load`."""
         super().__init__(settings.description)
         self._settings = settings
@@ -71,11 +78,14 @@ class NGM(Model):
         plan, schedule = Plan.for_table(len(table), len(codings)), Schedule.of(structure)
         folds = Folds.draw(len(table), plan.members, rng)
 
-        with _device(device):
+        with usable_device(device):
             learner = _network(description, schedule, plan)
-        learner.initialise(torch.Generator().manual_seed(int(rng.integers(2**62))))
+        learner.initialise(torch_generator(rng))
         network = _network(description, schedule, plan)
-        network.load_state_dict(train(learner, findings, folds, plan, rng, on_progress))
+        held_out = HeldOut(findings, folds.held_out, rng)
+        questions = training_questions(findings, folds.training, plan.batch, rng)
+        reporter = Reporter(plan.steps, on_progress)
+        network.load_state_dict(train(learner, questions, held_out, plan, reporter))
 
         tables = None
         if families := Families.of(structure, codings):
@@ -97,7 +107,7 @@ class NGM(Model):
         tables = None
         if settings.families is not None:
             stored_tables = [tensors[f"tables.{variable}"] for variable in range(len(codings))]
-            tables = Tables(settings.families, codings, stored_tables)
+            tables = CellTables(settings.families, codings, stored_tables)
         return cls(settings, network, tables)
 
     @property
@@ -115,8 +125,7 @@ class NGM(Model):
         return [members.mean(0) for members in self.network.conditionals(findings, targets)]
 
     def to_bytes(self) -> bytes:
-        tables = enumerate(self._tables.stored if self._tables else [])
-        tensors = self.network.state_dict() | {f"tables.{at}": table for at, table in tables}
+        tensors = self.network.state_dict() | (self._tables.stored if self._tables else {})
         return pack(self.KIND, self._settings, tensors)
 
     def _draw(
@@ -124,19 +133,12 @@ class NGM(Model):
     ) -> dict[int, pd.Series]:
         if self._tables is None:
             return super()._draw(evidence, rows, rng)
-        drawn = self._tables.draw(evidence, rows, rng)
-        return {v: self.codings[v].decode(cells, rng) for v, cells in drawn.items()}
+        drawn = self._tables.draw(evidence, rows, rng).items()
+        return {v: self.codings[v].decode(self.codings[v].cells_at(at), rng) for v, at in drawn}
 
 
 def _network(description: Description, schedule: Schedule, plan: Plan) -> Network:
     return Network(description.codings, Wiring(description.structure, schedule, plan.members))
-
-
-def _device(name: str | torch.device) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"PyTorch cannot use the device '{name}'. Use device='cpu'.") from error
 
 
 def _exact_tables(
@@ -146,7 +148,7 @@ def _exact_tables(
     findings: Findings,
     folds: Folds,
     rng: np.random.Generator,
-) -> Tables | None:
+) -> CellTables | None:
     """The network's family tables, unless held-out rows clearly favour its learned messages.
 
     They do when blanks must relay evidence, or when the graph lacks edges that the data have.
@@ -154,9 +156,9 @@ def _exact_tables(
     variables = range(len(codings))
     priors = [network.conditionals(families.settings(v, codings), [v])[0] for v in variables]
 
-    def tables_from(prior: list[Floats], rows: Findings) -> Tables:
+    def tables_from(prior: list[Floats], rows: Findings) -> CellTables:
         tables = [families.table(v, codings, prior[v], rows.cells) for v in variables]
-        return Tables(families, codings, list(map(torch.tensor, tables)))
+        return CellTables(families, codings, list(map(torch.tensor, tables)))
 
     by_tables, by_network = [], []
     for member, (training, held_out) in enumerate(zip(folds.training, folds.held_out, strict=True)):

@@ -1,7 +1,8 @@
 """Projection modules: each variable's value in, as a state vector, and its distribution out."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ _MEAN_ERROR_WEIGHT = 0.5
 Everyone = slice(None)
 
 
-def group_by_shape(codings: Sequence[Coding]) -> list[list[int]]:
+def _group_by_shape(codings: Sequence[Coding]) -> list[list[int]]:
     """Variables that can share tensors without much padding."""
     groups: dict[tuple[bool, int], list[int]] = {}
     for variable, coding in enumerate(codings):
@@ -50,6 +51,8 @@ class Projection(nn.Module):
 
         shares = [np.array(coding.counts)[:, None] / sum(coding.counts) for coding in codings]
         self.base_logits = stacked([np.log(share) for share in shares], _IMPOSSIBLE)
+        # The same change spread over many cells has a smaller square. This makes up for it.
+        self.fineness = (1 / self.base_logits.exp().square().sum(1) / 4).clamp(min=1)
         odds = torch.tensor([coding.blanks / sum(coding.counts) for coding in codings])
         self.blank_logits = odds.log().clamp(min=_IMPOSSIBLE).repeat_interleave(members)[:, None]
         units, features = len(codings) * members, self.cells
@@ -100,6 +103,12 @@ class Projection(nn.Module):
             logits = logits + self.base_logits[units]
         return logits.log_softmax(1), blank[:, 0] + self.blank_logits[units]
 
+    def probabilities(self, hidden: Tensor, units: Tensor) -> Tensor:
+        """`[unit, cell, row]` in double precision: the group's cells, then blank."""
+        log_shares, blank_logit = self.decode(hidden, units)
+        blank = blank_logit.double().sigmoid()[:, None]
+        return torch.cat([log_shares.double().softmax(1) * (1 - blank), blank], 1)
+
     def loss(self, hidden: Tensor, cells: Tensor) -> Tensor:
         """The `[unit, row]` log loss, averaged over `[unit, answer, row]` true cells.
 
@@ -120,3 +129,79 @@ class Projection(nn.Module):
         blank = (cells == BLANK).float()
         blank_loss = binary_cross_entropy_with_logits(blank_logit, blank.mean(1), reduction="none")
         return (loss * (1 - blank)).mean(1) + blank_loss
+
+
+class Projections(nn.ModuleList):
+    """Every variable's projection. Units run group by group, then by variable, then by member."""
+
+    def __init__(self, codings: Sequence[Coding], members: int, state: int, hidden: int) -> None:
+        self._groups = _group_by_shape(codings)
+        super().__init__(
+            Projection([codings[v] for v in group], members, state, hidden)
+            for group in self._groups
+        )
+        self.order = [variable for group in self._groups for variable in group]
+        self._ungrouped = torch.tensor(self.order).argsort()
+        self._sizes = [coding.size for coding in codings]
+        self._members = members
+
+    def initialise(self, generator: torch.Generator) -> None:
+        for projection, _ in self._by_group():
+            projection.initialise(generator)
+
+    def encode(self, cells: Tensor, positions: Tensor) -> Tensor:
+        """`[variable, member, row]` values as `[unit, state, row]` states."""
+        return torch.cat(
+            [
+                projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
+                for projection, group in self._by_group()
+            ]
+        )
+
+    def losses(self, features: Tensor, cells: Tensor) -> Tensor:
+        """`[variable, member, row]` losses for `[variable, member, answer, row]` true cells."""
+        return self._by_variable(
+            [p.loss(part, cells[group].flatten(0, 1)) for p, group, part in self._split(features)]
+        )
+
+    def gaps(self, features: Tensor) -> Tensor:
+        """`[variable, member, row]` squared distances between two halves of the rows' answers."""
+        gaps = []
+        for projection, _, part in self._split(features):
+            log_shares, blank_logit = projection.decode(part)
+            # The floor keeps the squares clear of denormal numbers, which are very slow.
+            recorded = torch.sub(*log_shares.clamp(min=-15).exp().chunk(2, dim=2))
+            blank = torch.sub(*blank_logit.sigmoid().chunk(2, dim=1))
+            gaps.append(recorded.square().sum(1) * projection.fineness + blank.square())
+        return self._by_variable(gaps)
+
+    def grouped(self, targets: Sequence[int]) -> list[int]:
+        asked = set(targets)
+        return [variable for variable in self.order if variable in asked]
+
+    def answers(self, features: Tensor, targets: Sequence[int]) -> list[Tensor]:
+        """Each target's `[member, row, cell]` probabilities, with blank as the last cell.
+
+        `features` holds the targets' units only, in the order of `grouped(targets)`.
+        """
+        answers: dict[int, Tensor] = {}
+        asked = set(targets)
+        for projection, group in self._by_group():
+            if variables := [variable for variable in group if variable in asked]:
+                chosen = torch.tensor([v in asked for v in group]).repeat_interleave(self._members)
+                part, features = features.tensor_split([len(variables) * self._members])
+                shares = projection.probabilities(part, chosen).mT
+                for variable, share in zip(variables, shares.split(self._members), strict=True):
+                    recorded = share[..., : self._sizes[variable]]
+                    answers[variable] = torch.cat([recorded, share[..., -1:]], 2)
+        return [answers[target] for target in targets]
+
+    def _by_group(self) -> Iterator[tuple[Projection, list[int]]]:
+        return zip(cast("Sequence[Projection]", self), self._groups, strict=True)
+
+    def _split(self, features: Tensor) -> Iterator[tuple[Projection, list[int], Tensor]]:
+        parts = features.split([len(group) * self._members for group in self._groups])
+        return ((*pair, part) for pair, part in zip(self._by_group(), parts, strict=True))
+
+    def _by_variable(self, parts: list[Tensor]) -> Tensor:
+        return torch.cat(parts).unflatten(0, (-1, self._members)).index_select(0, self._ungrouped)

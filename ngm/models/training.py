@@ -2,30 +2,48 @@
 
 import copy
 import math
-import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ngm.models.masking import Questions, training_questions
-from ngm.models.network import Network
-from ngm.progress import OnProgress, Progress
+from ngm.errors import InputError
+from ngm.models.masking import Questions
+from ngm.progress import Reporter
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Findings
 from ngm.tables.schema import Record
 
 _SMALL_TABLE = 2_000
-_LEARNING_RATE = 0.015
 _WARM_UP_STEPS = 20
 _COOLING_SHARE = 0.7
 _CHECKS = 20
 _PATIENCE = 5
-_LARGEST_SETBACK = 0.002  # few held-out rows prove little, but that is no licence to overfit
 _MOST_HELD_OUT = 1_000
 _CHECKED_ROWS = 2_000
+
+
+class Learner(nn.Module, ABC):
+    """A network that `descend` can train."""
+
+    learning_rate = 0.015
+    largest_setback = 0.002  # few held-out rows prove little, but that is no licence to overfit
+
+    @abstractmethod
+    def objective(self, questions: Questions) -> Tensor:
+        """What training minimises."""
+
+    @abstractmethod
+    def losses(self, questions: Questions) -> Tensor:
+        """Each `[member, row]`'s loss per value, without any penalty."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
 
 class Plan(Record):
@@ -49,10 +67,6 @@ class Plan(Record):
             weight_decay=float(np.clip(600 / rows, 0.01, 1)),
         )
 
-    def learning_rate(self, step: int) -> float:
-        cooling = (1 - (step - 1) / self.steps) / _COOLING_SHARE
-        return _LEARNING_RATE * min(1, step / _WARM_UP_STEPS, cooling)
-
 
 @dataclass(frozen=True)
 class Folds:
@@ -69,45 +83,64 @@ class Folds:
         return cls(shifted[:, size:], shifted[:, :size])
 
 
+class HeldOut:
+    """Fixed questions about `[member, row]` held-out rows. Few rows are asked about repeatedly."""
+
+    def __init__(self, findings: Findings, rows: Integers, rng: np.random.Generator) -> None:
+        self._shape = len(rows), -1, rows.shape[1]
+        repeated = np.tile(rows, max(1, _CHECKED_ROWS // rows.size))
+        self._batches = [
+            Questions.about(findings, at, rng)
+            for at in np.array_split(repeated, math.ceil(repeated.size / 1_024), axis=1)
+        ]
+
+    @torch.no_grad()
+    def losses(self, network: Learner) -> Floats:
+        """Each `[member, row]`'s loss per value."""
+        losses = torch.cat([network.losses(b.to(network.device)) for b in self._batches], 1)
+        return np.asarray(losses.view(self._shape).mean(1).double().cpu())
+
+
+def descend(
+    network: Learner, questions: Iterator[Questions], plan: Plan
+) -> Iterator[tuple[int, bool]]:
+    """Take the plan's steps. After each, yield its number and whether a check is due."""
+    optimiser = _optimiser(network, plan.weight_decay)
+    for step in range(1, plan.steps + 1):
+        cooling = (1 - (step - 1) / plan.steps) / _COOLING_SHARE
+        for group in optimiser.param_groups:
+            group["lr"] = network.learning_rate * min(1, step / _WARM_UP_STEPS, cooling)
+        optimiser.zero_grad()
+        network.objective(next(questions).to(network.device)).backward()
+        optimiser.step()
+        yield step, step * _CHECKS % plan.steps < _CHECKS
+
+
 def train(
-    network: Network,
-    findings: Findings,
-    folds: Folds,
+    network: Learner,
+    questions: Iterator[Questions],
+    held_out: HeldOut,
     plan: Plan,
-    rng: np.random.Generator,
-    on_progress: OnProgress | None,
+    reporter: Reporter,
 ) -> dict[str, Tensor]:
     """Return a running average of the weights, from the last check that showed no overfitting."""
-    device = next(network.parameters()).device
-    optimiser = _optimiser(network, plan.weight_decay)
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    held_out = _HeldOut(findings, folds.held_out, rng, device)
-    least, kept, failed_checks = held_out.losses(average), _snapshot(average), 0
-    questions = training_questions(findings, folds.training, plan.batch, rng)
-    started = time.monotonic()
-    for step in range(1, plan.steps + 1):
-        for group in optimiser.param_groups:
-            group["lr"] = plan.learning_rate(step)
-        optimiser.zero_grad()
-        network.objective(next(questions).to(device)).backward()
-        optimiser.step()
+    least, kept, failed_checks = held_out.losses(average), snapshot(average), 0
+    for step, check in descend(network, questions, plan):
         for averaged, weight in zip(average.parameters(), network.parameters(), strict=True):
             averaged.lerp_(weight.detach(), max(0.02, 5 / (4 + step)))
-
         loss = None
-        if step * _CHECKS % plan.steps < _CHECKS:
+        if check:
             losses = held_out.losses(average)
             loss, least = float(losses.mean()), min(least, losses, key=np.mean)
             failed_checks += 1
             # Later weights are the more settled, so they win unless they are measurably worse.
-            if not is_worse(losses, least) and loss - least.mean() < _LARGEST_SETBACK:
-                kept, failed_checks = _snapshot(average), 0
-        steps = step if failed_checks >= _PATIENCE else plan.steps
-        if on_progress is not None:
-            left = (time.monotonic() - started) / step * (steps - step)
-            on_progress(Progress(step=step, steps=steps, seconds_left=left, held_out_loss=loss))
-        if step == steps:
+            if not is_worse(losses, least) and loss - least.mean() < network.largest_setback:
+                kept, failed_checks = snapshot(average), 0
+        if failed_checks >= _PATIENCE:
+            reporter.step(loss, skipped=plan.steps - step)
             break
+        reporter.step(loss)
     return kept
 
 
@@ -117,27 +150,18 @@ def is_worse(losses: Floats, others: Floats) -> bool:
     return not gaps.mean() <= 2 * gaps.std() / math.sqrt(gaps.size)
 
 
-class _HeldOut:
-    """Fixed questions about the held-out rows. Few rows are asked about several times."""
-
-    def __init__(
-        self, findings: Findings, rows: Integers, rng: np.random.Generator, device: torch.device
-    ) -> None:
-        self._shape = len(rows), -1, rows.shape[1]
-        repeated = np.tile(rows, max(1, _CHECKED_ROWS // rows.size))
-        self._batches = [
-            Questions.about(findings, at, rng).to(device)
-            for at in np.array_split(repeated, math.ceil(repeated.size / 1_024), axis=1)
-        ]
-
-    @torch.no_grad()
-    def losses(self, network: Network) -> Floats:
-        """Each `[member, row]`'s log loss per value."""
-        losses = torch.cat([network.log_losses(batch) for batch in self._batches], 1)
-        return np.asarray(losses.view(self._shape).mean(1).double().cpu())
+def usable_device(name: str | torch.device) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"PyTorch cannot use the device '{name}'. Use device='cpu'.") from error
 
 
-def _optimiser(network: Network, weight_decay: float) -> torch.optim.Optimizer:
+def torch_generator(rng: np.random.Generator) -> torch.Generator:
+    return torch.Generator().manual_seed(int(rng.integers(2**62)))
+
+
+def _optimiser(network: Learner, weight_decay: float) -> torch.optim.Optimizer:
     named = list(network.named_parameters())
     groups = [
         {"params": [w for name, w in named if "bias" not in name], "weight_decay": weight_decay},
@@ -146,5 +170,5 @@ def _optimiser(network: Network, weight_decay: float) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
-def _snapshot(network: Network) -> dict[str, Tensor]:
+def snapshot(network: Learner) -> dict[str, Tensor]:
     return {name: weight.to("cpu", copy=True) for name, weight in network.state_dict().items()}

@@ -8,14 +8,17 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from filelock import FileLock, Timeout
 
+from ngm.analysis.ranking import Score
 from ngm.errors import InputError
 from ngm.storage import write_atomically
 from ngm.workspace.folder import item_folders, new_item_folder
-from ngm.workspace.records import Order, Status, read_record, write_record
+from ngm.workspace.records import Order, SavedGraph, Status, read_record, write_record
+
+Stage = Literal["status", "check"]  # training the model, then scoring it; each names its record
 
 _ORDER = "order.json"
 _SECONDS_TO_START = 60
@@ -33,11 +36,21 @@ class Job:
         job = cls(new_item_folder(parent))
         job.report(Status())
         write_record(order, job.folder / _ORDER)
+        job._launch()
+        return job
+
+    def start_check(self) -> None:
+        """Score a trained model that has no score. Training does so by itself."""
+        (self.folder / "cancel").unlink(missing_ok=True)
+        self.report(Status(), "check")
+        self._launch()
+
+    def _launch(self) -> None:
         # The work is many small steps: more threads gain little, and the pages need a core.
         threads = min(4, max(1, (os.cpu_count() or 1) - 1))
         process = subprocess.Popen(
             # -P: a user's file in the working folder must not shadow a library.
-            [sys.executable, "-P", "-m", "ngm.workspace.worker", str(job.folder)],
+            [sys.executable, "-P", "-m", "ngm.workspace.worker", str(self.folder)],
             env=os.environ | {"OMP_NUM_THREADS": str(threads)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -46,7 +59,6 @@ class Job:
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
         )
         threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
-        return job
 
     @classmethod
     def all_in(cls, parent: Path) -> list[Self]:
@@ -56,6 +68,14 @@ class Job:
     def model_path(self) -> Path:
         return self.folder / "model.ngm"
 
+    @property
+    def own_graph_path(self) -> Path:
+        return self.folder / "graph.json"
+
+    @property
+    def score_path(self) -> Path:
+        return self.folder / "score.json"
+
     def lock(self) -> FileLock:
         """Held by the worker for as long as it lives."""
         return FileLock(self.folder / "worker.lock")
@@ -63,8 +83,20 @@ class Job:
     def order(self) -> Order:
         return read_record(Order, self.folder / _ORDER)
 
-    def status(self) -> Status:
-        path = self.folder / "status.json"
+    def graph(self) -> SavedGraph:
+        """The graph that the model uses."""
+        path = self.own_graph_path
+        return read_record(SavedGraph, path) if path.exists() else self.order().graph
+
+    def score(self) -> Score | None:
+        return read_record(Score, self.score_path) if self.score_path.exists() else None
+
+    def check(self) -> Status | None:
+        """Where the scoring stands, if it was ever started."""
+        return self.status("check") if (self.folder / "check.json").exists() else None
+
+    def status(self, stage: Stage = "status") -> Status:
+        path = self.folder / f"{stage}.json"
         try:
             status = read_record(Status, path)
         except InputError as error:  # one damaged job must not hide the others
@@ -83,8 +115,8 @@ class Job:
             return status
         return status.model_copy(update={"state": "failed", "message": _STOPPED})
 
-    def report(self, status: Status) -> None:
-        write_record(status, self.folder / "status.json")
+    def report(self, status: Status, stage: Stage = "status") -> None:
+        write_record(status, self.folder / f"{stage}.json")
 
     def cancel(self) -> None:
         """The worker stops at its next training step."""

@@ -11,6 +11,7 @@ import networkx as nx
 import pandas as pd
 from filelock import FileLock
 
+from ngm.errors import InputError
 from ngm.graphs.names import match_names
 from ngm.graphs.recovery import measure_edges, recover_graph
 from ngm.storage import write_atomically
@@ -22,6 +23,7 @@ from ngm.workspace.records import (
     Case,
     Order,
     ProjectRecord,
+    Recipe,
     SavedGraph,
     read_record,
     write_record,
@@ -102,7 +104,7 @@ class Project:
         self._change(graph=graph)
         return graph
 
-    def train(self, table: pd.DataFrame, seed: int = 0) -> Job:
+    def train(self, table: pd.DataFrame, seed: int = 0, recipe: Recipe | None = None) -> Job:
         """Start a background job, recovering a graph first if the project has none."""
         graph = self.record().graph or self.recover_graph(table)
         order = Order(
@@ -111,7 +113,14 @@ class Project:
             columns=self.record().columns,
             graph=graph,
             seed=seed,
+            recipe=recipe or Recipe(),
         )
+        needs_dag = order.recipe.kind == "bayesian" and not order.finds_own_graph
+        if needs_dag and (reason := graph.structure.why_no_dag()):
+            raise InputError(
+                f"A Bayesian network needs arrows without a cycle, but {reason}. Upload another "
+                "graph, let the Graph page find the links, or choose another kind of model."
+            )
         return Job.start(self.folder / "models", order)
 
     def jobs(self) -> list[Job]:

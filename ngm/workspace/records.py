@@ -8,6 +8,7 @@ import networkx as nx
 
 from ngm.errors import InputError
 from ngm.graphs.structure import Structure
+from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
 from ngm.tables.schema import Name, Record, Schema, State
 
@@ -56,6 +57,14 @@ class Case(Record):
     findings: list[tuple[Name, State]] = []
 
 
+class Recipe(Record):
+    """Which model to train. `structure` is an understudy's, and `options` a published NGM's."""
+
+    kind: Literal["ngm", "understudy", "bayesian", "published"] = "ngm"
+    structure: Literal["reg", "cor"] | None = None
+    options: PublishedOptions | None = None
+
+
 class Order(Record):
     """What a job was asked to train on."""
 
@@ -64,6 +73,12 @@ class Order(Record):
     columns: Schema
     graph: SavedGraph
     seed: int
+    recipe: Recipe = Recipe()
+
+    @property
+    def finds_own_graph(self) -> bool:
+        """A Bayesian network needs arrows, which a recovered graph does not have."""
+        return self.recipe.kind == "bayesian" and self.graph.origin == "recovered"
 
 
 class Status(Record):

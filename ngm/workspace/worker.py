@@ -3,15 +3,21 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-import ngm
+import pandas as pd
+
+from ngm.analysis.scores import score
+from ngm.analysis.splits import hold_out
 from ngm.errors import InputError, describe_fault
+from ngm.graphs.recovery import measure_edges, recover_graph
 from ngm.progress import Progress
 from ngm.storage import write_atomically
-from ngm.workspace.jobs import Job
+from ngm.workspace.fitting import fit
+from ngm.workspace.jobs import Job, Stage
 from ngm.workspace.projects import Project
-from ngm.workspace.records import Status
+from ngm.workspace.records import SavedGraph, Status, write_record
 
 _SECONDS_BETWEEN_REPORTS = 0.4
 
@@ -21,14 +27,14 @@ class _Cancelled(Exception):
 
 
 class _Reporter:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, stage: Stage) -> None:
         self._job = job
+        self._stage: Stage = stage
         self._status = Status(state="training")
         self._started = self._reported = time.monotonic()
 
     def on_progress(self, progress: Progress) -> None:
-        if self._job.is_cancelled():
-            raise _Cancelled
+        self.stop_if_cancelled()
         losses = self._status.losses
         if progress.held_out_loss is not None:
             losses = [*losses, (progress.step, progress.held_out_loss)]
@@ -36,28 +42,48 @@ class _Reporter:
             return
         self.report(fraction=progress.fraction, seconds_left=progress.seconds_left, losses=losses)
 
+    def stop_if_cancelled(self) -> None:
+        if self._job.is_cancelled():
+            raise _Cancelled
+
     def report(self, **changes: object) -> None:
         self._reported = time.monotonic()
         changes["seconds"] = self._reported - self._started
         self._status = self._status.model_copy(update=changes)
-        self._job.report(self._status)
+        self._job.report(self._status, self._stage)
 
 
-def run(job: Job) -> None:
-    reporter = _Reporter(job)
+Work = Callable[[Job, pd.DataFrame, _Reporter], None]
+
+
+def _train(job: Job, table: pd.DataFrame, reporter: _Reporter) -> None:
+    order = job.order()
+    model = fit(order, table, order.graph.structure.graph(), reporter.on_progress)
+    reporter.stop_if_cancelled()
+    if order.finds_own_graph:
+        measured = measure_edges(table, model.graph, order.columns)
+        write_record(SavedGraph.of(measured, "recovered", []), job.own_graph_path)
+    model.save(job.model_path)
+    job.report(Status(), "check")
+
+
+def _check(job: Job, table: pd.DataFrame, reporter: _Reporter) -> None:
+    """The model has seen every row, so a twin is made without some, and scored on those."""
+    order = job.order()
+    seen, unseen = hold_out(table)
+    graph = order.graph.structure.graph()
+    if order.graph.origin == "recovered":
+        graph = recover_graph(seen, schema=order.columns)
+    result = score(fit(order, seen, graph, reporter.on_progress), unseen)
+    reporter.stop_if_cancelled()
+    write_record(result, job.score_path)
+
+
+def _run(job: Job, stage: Stage, work: Work) -> None:
+    reporter = _Reporter(job, stage)
     reporter.report()
     try:
-        order = job.order()
-        model = ngm.NGM.fit(
-            Project(job.folder.parent.parent).table(),
-            order.graph.structure.graph(),
-            schema=order.columns,
-            seed=order.seed,
-            on_progress=reporter.on_progress,
-        )
-        if job.is_cancelled():
-            raise _Cancelled
-        model.save(job.model_path)
+        work(job, Project(job.folder.parent.parent).table(), reporter)
         reporter.report(state="done", fraction=1.0)
     except _Cancelled:
         reporter.report(state="cancelled")
@@ -76,4 +102,7 @@ if __name__ == "__main__":
     ordered = Job(Path(sys.argv[1]))
     if not ordered.is_cancelled():
         with ordered.lock():
-            run(ordered)
+            if not ordered.model_path.exists():
+                _run(ordered, "status", _train)
+            if ordered.model_path.exists():
+                _run(ordered, "check", _check)

@@ -1,0 +1,180 @@
+"""`BayesianNetwork`: counted tables and exact inference, the baseline of both papers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import NoReturn, Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyagrum as gum
+import torch
+from torch import Tensor
+
+from ngm.errors import InputError, listing
+from ngm.graphs.tabu import unlinked_network
+from ngm.models.base import Description, Model, random_generator
+from ngm.models.exact import Tables
+from ngm.models.families import Families, base_rates, family_counts, likeliest_weight, smoothed
+from ngm.models.file import pack
+from ngm.models.preparation import prepare
+from ngm.models.sampling import draw_cells
+from ngm.progress import OnProgress, Reporter
+from ngm.tables.bands import USUAL_BANDS, Bands
+from ngm.tables.bins import Floats, Integers
+from ngm.tables.encoding import UNKNOWN, Findings
+from ngm.tables.schema import Record, Schema
+
+_MOST_TABLE_ENTRIES = 5_000_000
+_MOST_CLIQUE_ENTRIES = 40_000_000
+_MOST_ROWS_ONE_BY_ONE = 8
+
+
+class TooLargeError(InputError):
+    """Exact inference would not fit in memory."""
+
+
+class _Settings(Record):
+    description: Description
+    bins: int
+    families: Families
+
+
+class BayesianNetwork(Model):
+    """A table of P(variable | parents) for each variable, with numbers cut into bands.
+
+    >>> model = BayesianNetwork.fit(table, ngm.recover_graph(table, method="tabu"))
+    """
+
+    KIND = "bayesian"
+
+    def __init__(self, settings: _Settings, tables: list[Tensor]) -> None:
+        """Use `BayesianNetwork.fit` or `ngm.load`."""
+        super().__init__(settings.description)
+        self._settings = settings
+        self._bands = Bands(self.codings, settings.bins)
+        self._tables = Tables(settings.families, tables)
+        self._network = _network(self._bands.lengths, settings.families.parents)
+        for variable, table in enumerate(self._tables.exact):
+            self._network.cpt(variable).fillWith(table.flatten().tolist())
+
+    @classmethod
+    def fit(
+        cls,
+        table: pd.DataFrame,
+        dag: nx.Graph,
+        *,
+        bins: int = USUAL_BANDS,
+        smoothing: float | None = None,
+        schema: Schema | None = None,
+        seed: int = 0,
+        on_progress: OnProgress | None = None,
+    ) -> Self:
+        """Count the table's rows along a DAG. The result does not depend on the seed.
+
+        `smoothing` is added to every count. By default, each variable's counts are instead drawn
+        towards its overall frequencies, as strongly as the data call for.
+        """
+        if not (isinstance(bins, Integral) and bins >= 2):
+            raise InputError(f"bins must be a whole number from 2 up, not {bins!r}.")
+        if smoothing is not None and not (isinstance(smoothing, Real) and 1e-9 <= smoothing <= 1e9):
+            raise InputError(f"smoothing must be a number above 0, such as 1, not {smoothing!r}.")
+        random_generator(seed)
+        description, findings = prepare(table, dag, schema, seed)
+        bands = Bands(description.codings, bins)
+        families = _families(description, bands.lengths)
+        levels, tables = bands.levels(findings), []
+        reporter = Reporter(len(levels), on_progress)
+        for variable, parents in enumerate(families.parents):
+            shape = [bands.lengths[v] for v in (*parents, variable)]
+            counts = family_counts(levels[[*parents, variable]], shape)
+            if smoothing is None:
+                prior = base_rates(counts)
+                weight = likeliest_weight(counts, prior)
+            else:
+                prior, weight = np.full(counts.shape, 1 / shape[-1]), smoothing * shape[-1]
+            tables.append(torch.tensor(smoothed(counts, prior, weight)).view(shape))
+            reporter.step()
+        return cls(_Settings(description=description, bins=int(bins), families=families), tables)
+
+    @classmethod
+    def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
+        tables = [tensors[f"tables.{variable}"] for variable in range(len(tensors))]
+        return cls(_Settings.model_validate(stored), tables)
+
+    def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        distinct, rows = np.unique(self._bands.levels(findings), axis=1, return_inverse=True)
+        if distinct.shape[1] <= _MOST_ROWS_ONE_BY_ONE:
+            answers = self._propagated(distinct, targets)
+        else:  # pyAgrum takes one row at a time; the same sums are far quicker in batches
+            answers = self._tables.posteriors(_as_findings(distinct), targets)
+        return [self._bands.spread(t, a)[rows] for t, a in zip(targets, answers, strict=True)]
+
+    def to_bytes(self) -> bytes:
+        return pack(self.KIND, self._settings, self._tables.stored)
+
+    def _propagated(self, levels: Integers, targets: Sequence[int]) -> list[Floats]:
+        answers = []
+        for row in levels.T.tolist():
+            inference = gum.LazyPropagation(self._network)
+            inference.setEvidence({v: level for v, level in enumerate(row) if level != UNKNOWN})
+            inference.setTargets(set(targets))
+            answers.append([inference.posterior(target).toarray() for target in targets])
+        return [np.array(rows) for rows in zip(*answers, strict=True)]
+
+    def _draw(
+        self, evidence: Findings, rows: int, rng: np.random.Generator
+    ) -> dict[int, pd.Series]:
+        drawn = {}
+        levels = self._tables.draw(_as_findings(self._bands.levels(evidence)), rows, rng)
+        for variable, at in levels.items():
+            coding = self.codings[variable]
+            if coding.bins is not None:
+                within = self._bands.spread(variable, np.eye(self._bands.lengths[variable]))
+                at = draw_cells(within[at], rng)
+            drawn[variable] = coding.decode(coding.cells_at(at), rng)
+        return drawn
+
+
+def _as_findings(levels: Integers) -> Findings:
+    return Findings(levels, levels.clip(0).astype(np.float32))
+
+
+def _network(lengths: Sequence[int], parents: list[list[int]]) -> gum.BayesNet:
+    network = unlinked_network(lengths)
+    network.beginTopologyTransformation()
+    for child, family in enumerate(parents):
+        for parent in reversed(family):  # the parent added last varies slowest in the table
+            network.addArc(parent, child)
+    network.endTopologyTransformation()
+    return network
+
+
+def _families(description: Description, lengths: list[int]) -> Families:
+    """The DAG's families. Their sizes, and then the cliques', are checked before any is filled."""
+    parents = description.structure.parents(among=len(lengths))
+    names = [coding.column.name for coding in description.codings]
+
+    def entries(variables: set[int]) -> int:
+        return math.prod(lengths[variable] for variable in variables)
+
+    def refuse(within: set[int], what: str, size: int, limit: int) -> NoReturn:
+        child = max(range(len(names)), key=lambda v: entries({v, *parents[v]} & within))
+        raise TooLargeError(
+            f"This Bayesian network is too large for exact inference: its {what} would hold about "
+            f"10^{math.log10(size):.0f} numbers, and the limit is {limit:,}. The main cause is "
+            f"'{names[child]}' with its {len(parents[child])} parent(s), "
+            f"{listing(names[parent] for parent in parents[child])}. Remove some of the arrows "
+            "there, or train the NGM, which has no such limit."
+        )
+
+    size = sum(entries({child, *family}) for child, family in enumerate(parents))
+    if size > _MOST_TABLE_ENTRIES:
+        refuse(set(range(len(names))), "tables", size, _MOST_TABLE_ENTRIES)
+    network, triangulation = _network(lengths, parents), gum.JunctionTreeGenerator()
+    tree = triangulation.junctionTree(network)
+    cliques = [tree.clique(node) for node in tree.nodes()]
+    if (size := sum(map(entries, cliques))) > _MOST_CLIQUE_ENTRIES:
+        refuse(max(cliques, key=entries), "junction tree", size, _MOST_CLIQUE_ENTRIES)
+    return Families(parents=parents, elimination=triangulation.eliminationOrder(network))

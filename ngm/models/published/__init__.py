@@ -1,0 +1,1 @@
+"""*Neural Graphical Models* (Shrivastava and Chajewska) as published."""

@@ -1,0 +1,1 @@
+"""The neural Bayesian-network understudy (Rabaey, De Boom and Demeester)."""

@@ -129,6 +129,46 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     assert "'=1+1" in set(rows[ODD_NAME])
 
 
+def test_other_kinds_of_model_are_trained_ranked_and_asked(ui, survey, tmp_path):
+    page = ui.page
+    ui.upload(survey)
+    ui.go("Train")
+    ui.pick("Kind of model", "Bayesian network")
+    ui.press("Train a model")
+    ui.sees("found its own")
+    ui.pick("Kind of model", "Understudy (plain)")
+    ui.press("Train a model")
+    page.get_by_text("Advanced choices").click()
+    page.get_by_text("Train the NGM as published").click()
+    for widths in ("wide", "24, 24"):
+        page.get_by_role("textbox", name="Hidden layers").fill(widths)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("as whole numbers")).to_have_count(widths == "wide")
+    ui.press("Train a model")
+    page.get_by_text("Show its loss curves and paths").click()
+    ui.sees("Hidden layers: 24, 24")
+    expect(page.locator(".ytick", has_text=ODD_NAME)).to_have_count(1)
+
+    expect(page.locator(".ngm-table td:nth-child(4)")).to_have_count(3)
+    jobs = Project.last_opened(tmp_path / "workspace").jobs()
+    for job in jobs:
+        row = page.locator(".ngm-table tr", has_text=f"{job.order().number}: ")
+        expect(row).to_contain_text(f"{np.mean(job.score().losses):.3f}")
+    expect(page.locator(".ngm-table tr", has_text="Bayesian").locator("td").last).to_have_text("0")
+
+    ui.go("What if")
+    ui.sees("do not act on them")
+    ui.go("Train")
+    page.get_by_role("button", name="Use this model").last.click()
+    ui.sees("model 1: Bayesian network")
+    ui.box("smoker").get_by_role("button").nth(1).click()
+    share = ngm.load(jobs[-1].model_path).query({"smoker": "yes"})["cough"].probabilities["yes"]
+    expect(ui.box("cough").locator(".value").nth(1)).to_have_text(f"{share:.0%}")
+    ui.go("Synthesize")
+    ui.press("Draw rows")
+    ui.sees("1,000 synthetic rows")
+
+
 def test_bad_input_and_pages_that_are_not_ready(ui, survey, tmp_path):
     for title in ("Graph", "Train", "What if", "Dependencies", "Synthesize"):
         ui.go(title)

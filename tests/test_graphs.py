@@ -155,3 +155,21 @@ def test_an_arrow_is_measured_without_holding_its_effects_fixed():
     arrow = measure_edges(table, nx.DiGraph(edges))["a"]["b"]
     assert arrow["sign"] == 1 and arrow["weight"] == pytest.approx(0.3, abs=0.04)
     assert measure_edges(table, nx.Graph(edges))["a"]["b"]["sign"] == -1
+
+
+def test_tabu_finds_a_collider_whatever_the_order_and_units_of_the_columns():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"dose": rng.normal(size=3_000), "a/b, c": rng.choice(["x/y", "z"], 3_000)}
+    )
+    table["effect"] = table["dose"] + (table["a/b, c"] == "z") + rng.normal(0, 0.5, 3_000)
+    table["noise"], table["constant"] = rng.random(3_000), 1
+    dag = ngm.recover_graph(table, "tabu", score="bic")
+    assert set(dag.edges) == {("dose", "effect"), ("a/b, c", "effect")}
+    assert list(dag) == list(table) and dag["dose"]["effect"]["sign"] == 1
+    other = table.assign(dose=1_000 * table["dose"]).iloc[:, ::-1]
+    assert set(ngm.recover_graph(other, "tabu").edges) == set(
+        ngm.recover_graph(table, "tabu").edges
+    )
+    with pytest.raises(ngm.InputError, match="'aic' or 'bic'"):
+        ngm.recover_graph(table, "tabu", score="k2")

@@ -6,12 +6,14 @@ import sys
 import time
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import ngm
+from ngm.analysis.splits import hold_out
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import Status
+from ngm.workspace.records import Recipe, Status
 from ngm.workspace.samples import SAMPLES
 
 
@@ -57,6 +59,40 @@ def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(proj
     project.set_schema(table, project.record().columns.with_kind("xray", "left out"))
     assert not is_current(job.order(), project.record())
     assert "xray" not in project.record().graph.structure.names
+
+
+def test_models_are_scored_on_rows_that_their_twins_never_saw(project, table):
+    job = project.train(table, recipe=Recipe(kind="bayesian"))
+    wait_until(lambda: job.check() and not job.check().is_running)
+    assert job.graph().structure.graph().is_directed()
+    assert set(job.graph().structure.graph().edges) == set(ngm.load(job.model_path).graph.edges)
+    assert is_current(job.order(), project.record())
+
+    seen, unseen = hold_out(table)
+    twin = ngm.BayesianNetwork.fit(seen, ngm.recover_graph(seen, "tabu"))
+    expected = ngm.compare({"twin": twin}, unseen)["log_loss"]["twin"]
+    assert np.mean(job.score().losses) == pytest.approx(expected)
+
+    first, saved = job.score(), job.model_path.read_bytes()
+    job.score_path.unlink()
+    job.start_check()
+    wait_until(lambda: not job.check().is_running)
+    assert job.score().losses == first.losses and job.model_path.read_bytes() == saved
+
+
+def test_a_failed_check_leaves_the_model_usable(workspace, table):
+    project = Project.create(workspace, "tiny", table[:22])
+    job = project.train(table[:22], recipe=Recipe(kind="bayesian"))
+    wait_until(lambda: job.check() and not job.check().is_running)
+    assert "at least 20" in job.check().message and job.score() is None
+    assert job.status().state == "done" and project.chosen_job() == job
+
+
+def test_a_bayesian_network_is_refused_an_uploaded_cycle_at_once(project, table):
+    project.set_graph(table, nx.cycle_graph(["smoke", "lung", "xray"], nx.DiGraph), "uploaded")
+    with pytest.raises(ngm.InputError, match="form a cycle"):
+        project.train(table, recipe=Recipe(kind="bayesian"))
+    assert not project.jobs()
 
 
 def test_cancelling_stops_the_worker(project, table):

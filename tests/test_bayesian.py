@@ -47,14 +47,10 @@ def test_rare_evidence_is_sampled_exactly(asia_table):
     model = ngm.BayesianNetwork.fit(asia_table, asia.graph)
     evidence = {"asia": "yes", "xray": "yes", "smoke": "no"}
     rows, beliefs = model.sample(40_000, evidence, seed=0), model.query(evidence)
-    for name in table_of_chances(rows).index:
-        assert table_of_chances(rows)[name] == pytest.approx(
+    for name in rows:
+        assert (rows[name] == "yes").mean() == pytest.approx(
             beliefs[name].probabilities["yes"], abs=0.01
         )
-
-
-def table_of_chances(rows):
-    return (rows == "yes").mean()
 
 
 def test_a_left_out_common_cause_keeps_its_effects_dependent(asia_table):
@@ -65,6 +61,12 @@ def test_a_left_out_common_cause_keeps_its_effects_dependent(asia_table):
     assert model.query({"xray": "yes"})["dysp"].probabilities["yes"] == pytest.approx(
         counted, abs=0.01
     )
+
+
+def test_constant_columns_may_be_linked(asia_table):
+    table = asia_table[["smoke"]].assign(site="a", year=2020)
+    model = ngm.BayesianNetwork.fit(table, nx.DiGraph([("site", "year")]))
+    assert model.query()["year"].probabilities[2020] == 1
 
 
 def test_bands_are_the_best_of_all_cuts():

@@ -143,7 +143,7 @@ def test_other_kinds_of_model_are_trained_ranked_and_asked(ui, survey, tmp_path)
     for widths in ("wide", "24, 24"):
         page.get_by_role("textbox", name="Hidden layers").fill(widths)
         page.keyboard.press("Enter")
-        expect(page.get_by_text("as whole numbers")).to_have_count(widths == "wide")
+        expect(page.get_by_text("as whole numbers")).to_have_count(int(widths == "wide"))
     ui.press("Train a model")
     page.get_by_text("Show its loss curves and paths").click()
     ui.sees("Hidden layers: 24, 24")

@@ -107,16 +107,25 @@ def test_models_that_obey_their_graph_show_no_violation(asia_table, asia_model):
 
 def test_compare_skips_unseen_states_and_names_what_is_wrong(models, clinic_table, asia_model):
     one, rows = {"bayesian": models["bayesian"]}, clinic_table[450:600]
-    unseen, unknown = (ngm.compare(one, rows.assign(group=value)) for value in ("new", None))
+    with pytest.warns(UserWarning, match="150 value.s. in 'group'"):
+        unseen = ngm.compare(one, rows.assign(group="new"))
+    unknown = ngm.compare(one, rows.assign(group=None))
     assert unseen["log_loss"].tolist() == pytest.approx(unknown["log_loss"].tolist())
     with pytest.raises(ngm.InputError, match="different rows or columns"):
         ngm.compare(one | {"asia": asia_model}, rows)
-    with pytest.raises(ngm.InputError, match="lack the column.*'age'"):
+    with pytest.raises(ngm.InputError, match=r"lack the column.*'age'"):
         ngm.compare(one, rows.drop(columns="age"))
 
 
 def test_copies_are_held_out_together_but_common_patterns_are_not(clinic_table, asia_table):
-    seen, unseen = hold_out(pd.concat([clinic_table, clinic_table[:300]]))
+    table = pd.concat([clinic_table, clinic_table[:300]]).assign(record_id=range(3_300))
+    seen, unseen = hold_out(table, ngm.Schema.infer(table))
     assert len(seen) + len(unseen) == 3_300
-    assert not set(seen["record_id"]) & set(unseen["record_id"])
-    assert len(hold_out(asia_table)[1]) == 1_000
+    assert not set(seen.index) & set(unseen.index)
+    assert len(hold_out(asia_table, ngm.Schema.infer(asia_table))[1]) == 1_000
+
+
+def test_holding_out_leaves_every_column_a_value():
+    table = pd.DataFrame(np.where(np.eye(100, 30), 1, np.nan)).assign(x=np.arange(100) / 7)
+    seen, unseen = hold_out(table, ngm.Schema.infer(table))
+    assert seen.notna().any().all() and len(unseen) > 5

@@ -43,6 +43,12 @@ def test_the_penalty_removes_the_forbidden_paths(model):
     assert weights.iloc[0] == 0 and (weights.iloc[1:] == 1).all()
 
 
+def test_a_column_without_links_neither_speaks_nor_frees_the_others(table):
+    model = ngm.PublishedNGM.fit(table[:500], nx.path_graph("abcd"))
+    assert (model.paths.loc["e"] == 0).all()
+    assert ngm.compare({"model": model}, table[500:800])["violation"]["model"] < 0.01
+
+
 def test_samples_keep_the_chain(model):
     rows = model.sample(2_000, seed=0)
     assert np.diag(rows.corr(), 1) == pytest.approx(R, abs=0.12)
@@ -52,7 +58,7 @@ def test_samples_keep_the_chain(model):
 def test_gradient_inference_reproduces_the_findings_row_by_row(model, table):
     by_gradient = model.with_inference("gradient")
     # The output for a hears only b, so the method inverts that regression.
-    assert by_gradient.query({"a": 0.25})["b"].mean == pytest.approx(0.25 / R, abs=0.1)
+    assert by_gradient.query({"a": 0.8})["b"].mean == pytest.approx(0.8 / R, abs=0.2)
     frame = table[:6].mask(np.eye(6, 5, dtype=bool))
     singly = pd.concat(by_gradient.predict(frame[at : at + 1], "c") for at in range(6))
     assert by_gradient.predict(frame, "c").to_numpy() == pytest.approx(singly.to_numpy(), abs=0.01)

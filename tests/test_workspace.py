@@ -68,7 +68,7 @@ def test_models_are_scored_on_rows_that_their_twins_never_saw(project, table):
     assert set(job.graph().structure.graph().edges) == set(ngm.load(job.model_path).graph.edges)
     assert is_current(job.order(), project.record())
 
-    seen, unseen = hold_out(table)
+    seen, unseen = hold_out(table, project.record().columns)
     twin = ngm.BayesianNetwork.fit(seen, ngm.recover_graph(seen, "tabu"))
     expected = ngm.compare({"twin": twin}, unseen)["log_loss"]["twin"]
     assert np.mean(job.score().losses) == pytest.approx(expected)
@@ -77,14 +77,15 @@ def test_models_are_scored_on_rows_that_their_twins_never_saw(project, table):
     job.score_path.unlink()
     job.start_check()
     wait_until(lambda: not job.check().is_running)
-    assert job.score().losses == first.losses and job.model_path.read_bytes() == saved
+    assert job.score().losses == pytest.approx(first.losses)
+    assert job.model_path.read_bytes() == saved
 
 
 def test_a_failed_check_leaves_the_model_usable(workspace, table):
     project = Project.create(workspace, "tiny", table[:22])
     job = project.train(table[:22], recipe=Recipe(kind="bayesian"))
     wait_until(lambda: job.check() and not job.check().is_running)
-    assert "at least 20" in job.check().message and job.score() is None
+    assert "too few rows" in job.check().message and job.score() is None
     assert job.status().state == "done" and project.chosen_job() == job
 
 

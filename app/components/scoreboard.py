@@ -82,7 +82,7 @@ def _why_no_score(job: Job) -> str:
     if check is not None and check.is_running:
         return f"Ready to use. Checking it on unseen rows… {check.fraction:.0%}"
     if check is not None and check.message:
-        return f"The check, which trains without some of the rows, failed. {check.message}"
+        return f"It could not be checked. {check.message}"
     return "Not checked yet."
 
 

@@ -1,6 +1,7 @@
 """Asking several models the same questions about rows that none of them has seen."""
 
 import math
+import warnings
 from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
@@ -43,7 +44,16 @@ def score(model: Model, rows: pd.DataFrame) -> Score:
     if absent := [name for name in model.variables if name not in rows]:
         raise InputError(f"The rows to score lack the column(s) {listing(absent)}. Add them.")
     findings = encode(rows, model.codings)
-    findings.cells[findings.cells == INVALID] = UNKNOWN  # a state that training never saw
+    if (unreadable := findings.cells == INVALID).any():
+        names = [
+            name for name, flags in zip(model.variables, unreadable, strict=True) if flags.any()
+        ]
+        warnings.warn(
+            f"{unreadable.sum():,} value(s) in {listing(names)} are new to the model or cannot be "
+            "read. They count as unknown, and were not scored.",
+            stacklevel=2,
+        )
+        findings.cells[unreadable] = UNKNOWN
     drawer = StatementDrawer(model.description.structure, model.codings, np.random.default_rng(1))
     totals, moves = np.zeros((3, len(rows))), []
     for at, targets in _questions(len(rows), len(model.codings)):

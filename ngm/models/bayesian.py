@@ -120,7 +120,7 @@ class BayesianNetwork(Model):
             inference = gum.LazyPropagation(self._network)
             inference.setEvidence({v: level for v, level in enumerate(row) if level != UNKNOWN})
             inference.setTargets(set(targets))
-            answers.append([inference.posterior(target).toarray() for target in targets])
+            answers.append([np.ravel(inference.posterior(t).toarray()) for t in targets])
         return [np.array(rows) for rows in zip(*answers, strict=True)]
 
     def _draw(

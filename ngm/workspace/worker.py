@@ -70,7 +70,7 @@ def _train(job: Job, table: pd.DataFrame, reporter: _Reporter) -> None:
 def _check(job: Job, table: pd.DataFrame, reporter: _Reporter) -> None:
     """The model has seen every row, so a twin is made without some, and scored on those."""
     order = job.order()
-    seen, unseen = hold_out(table)
+    seen, unseen = hold_out(table, order.columns)
     graph = order.graph.structure.graph()
     if order.graph.origin == "recovered":
         graph = recover_graph(seen, schema=order.columns)

@@ -7,8 +7,8 @@ from ngm.models.published.network import NeuralView
 
 _TOLERANCE = 1e-6
 _MOST_PASSES = 50
-_MOST_STEPS = 50
-_STEP_SIZE = 0.02
+_MOST_STEPS = 200
+_STEP_SIZE = 0.05  # falling to zero, the steps can add up to five standard deviations
 
 
 def by_message_passing(view: NeuralView, start: Tensor, known: Tensor) -> Tensor:

@@ -15,7 +15,8 @@ from ngm.tables.encoding import UNKNOWN, Findings
 from ngm.tables.schema import Record
 
 _BATCH = 256
-_STEPS = [50, 1_500]  # a long proximal start only teaches each variable to copy itself
+_PROXIMAL_STEPS = 50  # a long proximal start only teaches each variable to copy itself
+_SETTLING_SHARE = 0.3  # until then the penalty has yet to close the forbidden paths
 _HIDDEN_SHARE = 0.25
 _CHECKED_ROWS = 500
 
@@ -49,7 +50,8 @@ def learn(
     rows = folds.training.shape[1]
     batch = min(rows, _BATCH)
     epoch = math.ceil(rows / batch)
-    phases = [count * epoch for count in view.options.epochs or ()] or _STEPS
+    usual = [_PROXIMAL_STEPS, int(np.clip(20 * math.sqrt(rows), 1_500, 5_000))]
+    phases = [count * epoch for count in view.options.epochs or ()] or usual
     questions = (Questions.about(findings, at, rng) for at in shuffled(folds.training, batch, rng))
     examiner = _Examiner(findings, folds, rng)
     reporter, checks, least, kept = Reporter(sum(phases), on_progress), [], math.inf, snapshot(view)
@@ -63,7 +65,7 @@ def learn(
             # The proximal start is short, and one point shows where it ends.
             if due := due and (before > 0 or step == steps):
                 checks.append(examiner.check(view, before + step))
-                if before and checks[-1].inference < least:
+                if before and step > steps * _SETTLING_SHARE and checks[-1].inference < least:
                     least, kept = checks[-1].inference, snapshot(view)
             reporter.step(checks[-1].inference if due else None)
     view.load_state_dict(kept)

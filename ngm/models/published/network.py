@@ -49,19 +49,24 @@ class NeuralView(Learner):
         # Runs of layers, each with the `[output, input]` paths that it must not have.
         view = slice(1, -1) if wrapped else slice(None)
         self._penalised = [(view, (~self.linked[first][:, last].T).float())]
-        self._masks = {}
+        # Normalised weights cannot all vanish, so an input with no allowed path is cut off here.
+        self._masks = {int(wrapped): self.linked.any(1)[first][None]}
         if wrapped:
             own = {0: first[:, None] == self.inputs.owners}
             own[len(shapes) - 1] = self.outputs.owners[:, None] == last
             if options.mixed_types == "projections":
-                self._masks = own
+                self._masks |= own
             else:
                 self._penalised += [(slice(at, at + 1), (~m).float()) for at, m in own.items()]
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
         for at, weight in enumerate(self.weights):
-            fan_in = self._masks[at].sum(1, keepdim=True) if at in self._masks else weight.shape[1]
+            fan_in = (
+                self._masks[at].sum(1, keepdim=True).clamp(min=1)
+                if at in self._masks
+                else weight.shape[1]
+            )
             weight.copy_(torch.randn(weight.shape, generator=generator) * fan_in**-0.5 / 2)
 
     def forward(self, values: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from ngm.tables.encoding import Coding
 _LEAST_PROBABILITY = 1e-4
 _HALVINGS = 30
 _FAR = 1e9
-_LEAST_SPREAD = 0.05  # or one row of a very rare state would outweigh the rest
+_LEAST_SPREAD = 0.1  # or one row of a very rare state would outweigh the rest
 
 
 class Layer:

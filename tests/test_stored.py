@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -27,4 +28,18 @@ def test_a_version_1_workspace_and_its_models(tmp_path):
         beliefs = model.query(project.findings())
         answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean]
         assert answer == pytest.approx(answers.pop(model.messages), rel=1e-4)
+    assert not answers
+
+
+def test_a_version_1_workspace_with_the_other_kinds_of_model(tmp_path):
+    folder = shutil.copytree(STORED / "workspace-1-kinds", tmp_path / "workspace")
+    [project] = Project.all_in(prepare_workspace(folder))
+    answers = json.loads((STORED / "answers-1-kinds.json").read_text())
+    for job in project.jobs():
+        model = ngm.load(job.model_path)
+        assert job.order().recipe.kind == model.KIND and job.check().state == "done"
+        assert job.graph().structure.graph().is_directed() == (model.KIND == "bayesian")
+        beliefs, losses = model.query({"pain": "severe"}), job.score().losses
+        answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean, mean(losses)]
+        assert answer == pytest.approx(answers.pop(str(job.order().number)), rel=1e-3)
     assert not answers

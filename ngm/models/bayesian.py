@@ -161,12 +161,13 @@ def _families(description: Description, lengths: list[int]) -> Families:
 
     def refuse(within: set[int], what: str, size: int, limit: int) -> NoReturn:
         child = max(range(len(names)), key=lambda v: entries({v, *parents[v]} & within))
+        amount = f"{size:,}" if size < 10**15 else "over a thousand trillion"
         raise TooLargeError(
-            f"This Bayesian network is too large for exact inference: its {what} would hold about "
-            f"10^{math.log10(size):.0f} numbers, and the limit is {limit:,}. The main cause is "
-            f"'{names[child]}' with its {len(parents[child])} parent(s), "
-            f"{listing(names[parent] for parent in parents[child])}. Remove some of the arrows "
-            "there, or train the NGM, which has no such limit."
+            f"This Bayesian network is too large for exact inference: its {what} would hold "
+            f"{amount} numbers, and the limit is {limit:,}. The main cause is '{names[child]}' "
+            f"with its {len(parents[child])} parent(s), "
+            f"{listing(names[parent] for parent in parents[child])}. Use a graph with fewer "
+            "arrows (Tabu search finds one with score='bic'), or train the NGM."
         )
 
     size = sum(entries({child, *family}) for child, family in enumerate(parents))

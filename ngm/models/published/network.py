@@ -12,11 +12,10 @@ from ngm.errors import InputError
 from ngm.models.base import Description
 from ngm.models.masking import Questions
 from ngm.models.published.options import PublishedOptions
-from ngm.models.published.units import Feedback, Layer
+from ngm.models.published.units import Feedback, Layer, check_units
 from ngm.models.training import Learner
 
 _MOST_WEIGHTS = 50_000_000
-_MOST_UNITS = 3_000
 _PENALTY_FLOOR = 1e-4  # the logarithm has no lower bound of its own
 
 
@@ -42,7 +41,12 @@ class NeuralView(Learner):
         if wrapped:
             sizes = [len(self.inputs), *sizes, len(self.outputs)]
         shapes = [(out, into) for into, out in itertools.pairwise(sizes)]
-        _check_size(max(len(first), len(self.inputs)), shapes)
+        check_units(len(first))
+        if (weights := sum(out * into for out, into in shapes)) > _MOST_WEIGHTS:
+            raise InputError(
+                f"The network would have {weights:,} weights, and the limit is {_MOST_WEIGHTS:,}. "
+                "Choose fewer or narrower hidden layers."
+            )
         self.weights = nn.ParameterList(torch.zeros(shape) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(out, 1) for out, _ in shapes)
 
@@ -62,11 +66,8 @@ class NeuralView(Learner):
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
         for at, weight in enumerate(self.weights):
-            fan_in = (
-                self._masks[at].sum(1, keepdim=True).clamp(min=1)
-                if at in self._masks
-                else weight.shape[1]
-            )
+            wired = self._masks.get(at, torch.ones(1, weight.shape[1]))
+            fan_in = wired.sum(1, keepdim=True).clamp(min=1)
             weight.copy_(torch.randn(weight.shape, generator=generator) * fan_in**-0.5 / 2)
 
     def forward(self, values: Tensor) -> Tensor:
@@ -74,9 +75,8 @@ class NeuralView(Learner):
         values = values - self.inputs.means.to(values.device)
         for at, (weight, bias) in enumerate(zip(self._layers(), self.biases, strict=True)):
             values = torch.addmm(bias, weight, activation(values) if at else values)
-        return self.outputs.means.to(values.device) + values * self.outputs.spreads.to(
-            values.device
-        )
+        spreads = self.outputs.spreads.to(values.device)
+        return self.outputs.means.to(values.device) + spreads * values
 
     def losses(self, questions: Questions) -> Tensor:
         """The regression loss per standardised output unit. Nothing is hidden from this network."""
@@ -139,16 +139,3 @@ def _linked(description: Description) -> Tensor:
     blankets = description.structure.blankets(among=len(names))
     members = [set(blankets[name]) for name in names]
     return torch.tensor([[other in blanket for other in names] for blanket in members])
-
-
-def _check_size(units: int, shapes: list[tuple[int, int]]) -> None:
-    if units > _MOST_UNITS:
-        raise InputError(
-            f"The published NGM would have {units:,} input units, and its limit is "
-            f"{_MOST_UNITS:,}. Leave out the columns with the most categories, or use the NGM."
-        )
-    if (weights := sum(out * into for out, into in shapes)) > _MOST_WEIGHTS:
-        raise InputError(
-            f"The network would have {weights:,} weights, and the limit is {_MOST_WEIGHTS:,}. "
-            "Choose fewer or narrower hidden layers."
-        )

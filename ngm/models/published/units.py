@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ngm.errors import InputError
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Coding
@@ -13,6 +14,7 @@ from ngm.tables.encoding import Coding
 _LEAST_PROBABILITY = 1e-4
 _HALVINGS = 30
 _FAR = 1e9
+_MOST_UNITS = 3_000
 _LEAST_SPREAD = 0.1  # or one row of a very rare state would outweigh the rest
 
 
@@ -30,6 +32,7 @@ class Layer:
             1 + bool(coding.blanks) if real else length
             for coding, real, length in zip(codings, self.is_real, self._bands.lengths, strict=True)
         ]
+        check_units(sum(self.widths))
         self.starts = np.cumsum([0, *self.widths]).tolist()
         self.owners = torch.arange(len(codings)).repeat_interleave(torch.tensor(self.widths))
         self._real_units = torch.zeros(len(self.owners), 1, dtype=torch.bool)
@@ -124,6 +127,14 @@ class Feedback:
             return values
         shares = torch.minimum((values - low) / (middle - low), (high - values) / (high - middle))
         return torch.where(low.isnan(), values, shares.clamp(0, 1))
+
+
+def check_units(units: int) -> None:
+    if units > _MOST_UNITS:
+        raise InputError(
+            f"The published NGM would have {units:,} input units, and its limit is "
+            f"{_MOST_UNITS:,}. Leave out columns, first those with many categories, or use the NGM."
+        )
 
 
 def _standardised(coding: Coding) -> Floats:

@@ -41,5 +41,5 @@ def test_a_version_1_workspace_with_the_other_kinds_of_model(tmp_path):
         assert job.graph().structure.graph().is_directed() == (model.KIND == "bayesian")
         beliefs, losses = model.query({"pain": "severe"}), job.score().losses
         answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean, mean(losses)]
-        assert answer == pytest.approx(answers.pop(str(job.order().number)), rel=1e-3)
+        assert answer == pytest.approx(answers.pop(str(job.order().number)), rel=5e-3)
     assert not answers

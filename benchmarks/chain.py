@@ -15,7 +15,12 @@ from common import COLOURS, arguments, print_row, repeat, spread
 NODES, ROWS = 10, 2_000
 SAMPLES = (1_000, 2_000, 4_000)
 LEAST_EIGENVALUE = 0.1  # the paper does not say how it chose the diagonal
-PAPERS = {"hidden": (30,), "activation": "tanh", "mixed_types": "one-hot"}
+PAPERS = {
+    "hidden": (30,),
+    "activation": "tanh",
+    "mixed_types": "one-hot",
+    "penalty_weight": "updated",
+}
 
 
 def published(**options):

@@ -13,7 +13,9 @@ from common import TABLES, arguments, print_row, repeat, spread
 from peers import Peers
 
 TARGETS = ["LUNG_CANCER", "SMOKING"]
-PAPERS = ngm.PublishedOptions(hidden=(30,), activation="tanh", mixed_types="one-hot")
+PAPERS = ngm.PublishedOptions(
+    hidden=(30,), activation="tanh", mixed_types="one-hot", penalty_weight="updated"
+)
 MODELS = {
     "bayesian": ngm.BayesianNetwork.fit,
     "published": ngm.PublishedNGM.fit,

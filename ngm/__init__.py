@@ -7,7 +7,7 @@ from ngm.errors import InputError
 
 if TYPE_CHECKING:
     from ngm.analysis.scores import compare
-    from ngm.graphs.files import read_graph
+    from ngm.graphs.files import read_graph, write_graph
     from ngm.graphs.recovery import recover_graph
     from ngm.models.bayesian import BayesianNetwork
     from ngm.models.loading import load
@@ -33,6 +33,7 @@ __all__ = [
     "read_graph",
     "read_table",
     "recover_graph",
+    "write_graph",
 ]
 
 # Imported on first use: PyTorch takes seconds to load, and the dashboard's first page needs none.
@@ -49,6 +50,7 @@ _MODULES = {
     "read_graph": "ngm.graphs.files",
     "read_table": "ngm.tables.files",
     "recover_graph": "ngm.graphs.recovery",
+    "write_graph": "ngm.graphs.files",
 }
 
 

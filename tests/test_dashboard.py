@@ -62,6 +62,9 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     ui.go("Graph")
     ui.press("Find links in the data")
     expect(page.locator(".box")).to_have_count(5)
+    page.get_by_role("button", name="Download").click()
+    assert ngm.read_graph(ui.download("dagitty")).has_edge("smoker", "cough")
+    page.keyboard.press("Escape")
 
     ui.press("Train a model")
     ui.sees("Training carries on")

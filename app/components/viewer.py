@@ -61,7 +61,10 @@ def scene(
     structure = graph.structure
     everyone = list(dict.fromkeys([*names, *structure.names]))
     index = {name: at for at, name in enumerate(everyone)}
-    labels = [str(n) if at < len(names) else f"{n} (left out)" for at, n in enumerate(everyone)]
+    hidden = {
+        n: "not measured" if n in structure.latent else "left out" for n in everyone[len(names) :]
+    }
+    labels = [f"{name} ({hidden[name]})" if name in hidden else str(name) for name in everyone]
     boxes = [*(sizes or [])]
     boxes += [(_label_width(label), 30) for label in labels[len(boxes) :]]
     edges: list[dict[str, Any]] = [

@@ -1,15 +1,24 @@
 """Graph: recover or upload the dependency graph, and explore it."""
 
+from functools import partial
+
 import streamlit as st
 
 import ngm
 from components import session, text, viewer
 from components.uploads import file_picker
 from ngm.errors import InputError, listing
+from ngm.graphs.files import WRITERS
 from ngm.tables.schema import Name
 from ngm.workspace.projects import Project
 from ngm.workspace.records import SavedGraph
 
+FORMATS = {
+    ".csv": "Spreadsheet (CSV)",
+    ".dagitty": "dagitty",
+    ".dot": "Graphviz (DOT)",
+    ".graphml": "GraphML",
+}
 ORIGINS = {
     "recovered": "found in the data",
     "uploaded": "from your file",
@@ -37,9 +46,9 @@ def choose_graph(project: Project, graph: SavedGraph | None) -> None:
             project.recover_graph(session.table_of(project))
         st.rerun()
     file_picker(
-        "Or upload your own graph (CSV)",
-        "Either the columns `from` and `to`, with one arrow on each line, or a square matrix of 0 "
-        "and 1 whose rows point to its columns.",
+        "Or upload your own graph",
+        "A CSV file with the columns `from` and `to`, or a square matrix whose rows point to its "
+        "columns; or a file from dagitty, Graphviz, Tetrad, bnlearn, GeNIe, Hugin, yEd or Gephi.",
         lambda file: project.set_graph(session.table_of(project), ngm.read_graph(file), "uploaded"),
     )
 
@@ -56,6 +65,17 @@ def describe(graph: SavedGraph, names: list[Name]) -> None:
         text.notice(f"No links: {listing(alone)}. Such a column is kept, but nothing moves it.")
     if graph.notes:
         text.notice("\n".join(graph.notes))
+
+
+def offer_downloads(graph: SavedGraph) -> None:
+    with st.popover("Download", width="stretch"):
+        for ending, label in FORMATS.items():
+            st.download_button(
+                label,
+                partial(WRITERS[ending], graph.structure.graph()),
+                f"graph{ending}",
+                width="stretch",
+            )
 
 
 @st.cache_resource(max_entries=8, show_spinner="Laying out the graph…")
@@ -85,5 +105,6 @@ else:
         describe(graph, variables)
         if st.button("Train a model", type="primary", width="stretch"):
             session.start_training(project)
+        offer_downloads(graph)
     with main:
         viewer.show(scene_of(graph.model_dump_json(), variables, graph))

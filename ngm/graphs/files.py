@@ -1,123 +1,81 @@
-"""Reading graphs from CSV edge lists and adjacency matrices."""
+"""Reading a graph from a file of any known format, and writing one."""
 
+import os
 import re
+from collections.abc import Callable
+from pathlib import Path
+from xml.etree import ElementTree
 
 import networkx as nx
-import numpy as np
-import pandas as pd
 
 from ngm.errors import InputError, listing
-from ngm.graphs.structure import Edge, EdgeKind, graph_from
-from ngm.tables.delimited import Source, read_bytes, read_grid
-from ngm.tables.schema import as_numbers
+from ngm.graphs.formats import causal, general, networks, tabular
+from ngm.graphs.formats.drawing import Drawing
+from ngm.storage import write_atomically
+from ngm.tables.delimited import Source, decode, read_bytes
 
-MAX_NODES = 5_000
-
-_SOURCES = {"from", "source", "src", "parent", "cause", "tail", "start", "fromnode", "sourcenode"}
-_TARGETS = {"to", "target", "dst", "child", "effect", "head", "end", "tonode", "targetnode"}
-_UNORDERED = re.compile(r"(node|var|variable|column|feature)[12ab]")
-_KIND_COLUMNS = {"kind", "type", "edge", "edgetype", "direction"}
-_KINDS: dict[str, EdgeKind] = {
-    **dict.fromkeys(["directed", "->", "-->"], "directed"),
-    **dict.fromkeys(["undirected", "--", "---"], "undirected"),
-    **dict.fromkeys(["bidirected", "<->"], "bidirected"),
+_MOST_BYTES = 200_000_000
+_LEADING_COMMENTS = re.compile(r"(?:\s+|/\*.*?\*/|(?://|%|#)[^\n]*)*+", re.DOTALL)
+# How each format begins. File endings say little: several share ".txt" or ".xml".
+_READERS: dict[str, Callable[[str, Drawing], None]] = {
+    r"(dag|pdag|mag|pag)\s*\{": causal.read_dagitty,
+    r"(strict\s+)?(di)?graph(\s+(\w+)|\s*\"[^\"]*\")?\s*\{": general.read_dot,
+    r"((Creator|Version)\s[^\n]*\s+)*graph\s*\[": general.read_gml,
+    r"Graph Nodes:[ \t]*\n": causal.read_tetrad,
+    r"(\[1\]\s*)?\"?\[[^\[\]]+\]\s*(\[|\"?\s*$)": causal.read_model_string,
+    r"(network\b[^{\n]*|net)\s*\{": networks.read_bif_or_net,
 }
-_TRUTH = {"": "0", "na": "0", "false": "0", "true": "1"}
+_XML_READERS = {
+    "graphml": general.read_graphml,
+    "bif": networks.read_xmlbif,
+    "smile": networks.read_xdsl,
+}
+WRITERS: dict[str, Callable[[nx.Graph], str]] = {
+    ".csv": tabular.write_edge_list,
+    ".dot": general.write_dot,
+    ".dagitty": causal.write_dagitty,
+    ".graphml": general.write_graphml,
+}
 
 
 def read_graph(source: Source) -> nx.Graph:
-    """Read an edge list (`from,to` and optionally `kind`) or an adjacency matrix from CSV.
+    """Read a graph, whose format is told from its content.
 
-    In a matrix, rows point to columns. An edge given in both directions is undirected.
+    Known are CSV edge lists and matrices, DOT, dagitty, GraphML, GML, Tetrad, bnlearn model
+    strings, BIF, XMLBIF, XDSL and Hugin NET. A node may have the attributes `latent` and `label`.
     """
-    grid = read_grid(read_bytes(source))
-    matrix = _as_matrix(grid.header, grid.body)
-    nodes, edges = _edge_list(grid.header, grid.body) if matrix is None else _adjacency(matrix)
-    if len(nodes) > MAX_NODES:
-        raise InputError(
-            f"The graph has {len(nodes):,} nodes; the limit is {MAX_NODES:,}. "
-            "Check that this is the graph's file and not the table's."
-        )
-    arcs = {(a, b) for a, b, kind in edges if kind == "directed"}
-    kinds: dict[frozenset[object], EdgeKind] = {}
-    for at, (a, b, kind) in enumerate(edges):
-        if kind == "directed" and (b, a) in arcs:
-            edges[at] = (a, b, "undirected")
-        if kinds.setdefault(frozenset((a, b)), edges[at][2]) != edges[at][2]:
-            raise InputError(f"'{a}' and '{b}' are joined by two kinds of edge. Keep one of them.")
-    return graph_from(nodes, edges)
-
-
-def _as_matrix(header: list[str], body: pd.DataFrame) -> pd.DataFrame | None:
-    """The file as a labelled square of numbers, or None if it is not one."""
-    labelled = len(header) == len(body) + 1
-    if body.empty or not (labelled or len(header) == len(body)):
-        return None
-    cells = pd.Series(body.iloc[:, int(labelled) :].to_numpy().ravel(), dtype="str")
-    numbers = as_numbers(cells.str.lower().replace(_TRUTH).str.replace(",", "."))
-    stray = np.isnan(numbers)
-    if stray.mean() > 0.2 or (_keyword(header[0]) in _SOURCES and len(header) == 2):
-        return None
-    if stray.any():
-        raise InputError(f"The matrix holds '{cells[stray].iloc[0]}'. Use 0 or 1 in every cell.")
-    columns = header[int(labelled) :]
-    if "" in columns or len(set(columns)) < len(columns):
-        raise InputError("The matrix's first line must name each variable once. Correct it.")
-    rows = body.iloc[:, 0].tolist() if labelled else columns
-    if sorted(rows) != sorted(columns):
-        # R numbers unnamed rows, and writes `birth weight` as `birth.weight` in a header.
-        numbered = all(map(str.isdigit, rows))
-        if list(map(_keyword, rows)) == list(map(_keyword, columns)):
-            columns = rows
-        elif numbered:
-            rows = columns
+    if len(raw := read_bytes(source)) > _MOST_BYTES:
+        raise InputError("A graph's file can hold up to 200 MB. Check that this is the graph.")
+    text, drawing = decode(raw), Drawing()
+    content = _LEADING_COMMENTS.sub("", text, count=1)
+    readers = (read for start, read in _READERS.items() if re.match(start, content, re.IGNORECASE))
+    try:
+        if re.match(r"<(\?xml|!|graphml|bif|smile)", content, re.IGNORECASE):
+            _read_xml(content, drawing)
+        elif reader := next(readers, None):
+            reader("\n" * text[: -len(content)].count("\n") + content, drawing)
         else:
-            odd = sorted(set(rows) ^ set(columns))
-            raise InputError(f"The matrix's rows and columns differ: {listing(odd)}. Match them.")
-    return pd.DataFrame(numbers.reshape(len(rows), -1), index=rows, columns=columns).loc[columns]
+            tabular.read_csv(text, drawing)
+    except RecursionError as error:
+        raise InputError("The graph's file is nested too deeply. Simplify it.") from error
+    return drawing.graph()
 
 
-def _adjacency(matrix: pd.DataFrame) -> tuple[list[str], list[Edge]]:
-    names = list(matrix.columns)
-    pairs = np.argwhere(matrix.to_numpy() != 0)
-    return names, [
-        (names[row], names[column], "directed") for row, column in pairs if row != column
-    ]
+def write_graph(graph: nx.Graph, path: str | os.PathLike[str]) -> None:
+    """Write the format that the path ends in: .csv, .dot, .dagitty or .graphml."""
+    path = Path(path).expanduser()
+    if not isinstance(graph, nx.Graph):
+        raise InputError("The graph must be a networkx graph. Use read_graph or recover_graph.")
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"End the file's name in one of {listing(WRITERS)}.")
+    write_atomically(path, WRITERS[path.suffix.lower()](graph).encode())
 
 
-def _edge_list(header: list[str], body: pd.DataFrame) -> tuple[list[str], list[Edge]]:
-    keywords = list(map(_keyword, header))
-    rows: list[list[str]] = body.to_numpy().tolist()
-    usual: EdgeKind = "directed"
-    ends = [at for names in (_SOURCES, _TARGETS) for at, k in enumerate(keywords) if k in names]
-    if len(ends) != 2:
-        ends = [at for at, keyword in enumerate(keywords) if _UNORDERED.fullmatch(keyword)]
-        usual = "undirected"
-    if len(ends) != 2:
-        if len(header) != 2:
-            raise InputError(
-                "The file is neither an edge list nor a square matrix of numbers. "
-                "Give it the columns 'from' and 'to', with one edge on each line."
-            )
-        ends, usual, rows, keywords = [0, 1], "directed", [header, *rows], []
-    kind_at = next((at for at, keyword in enumerate(keywords) if keyword in _KIND_COLUMNS), None)
-
-    nodes = dict.fromkeys(row[at] for row in rows for at in ends if row[at])
-    if not nodes:
-        raise InputError("The edge list has no edges. Add one line for each edge.")
-    edges: list[Edge] = []
-    for row in rows:
-        a, b = (row[at] for at in ends)
-        written = "" if kind_at is None else row[kind_at]
-        if written and written.lower() not in _KINDS:
-            raise InputError(
-                f"The edge from '{a}' to '{b}' has the kind '{written}'. "
-                "Write 'directed', 'undirected' or 'bidirected'."
-            )
-        if a and b and a != b:
-            edges.append((a, b, _KINDS.get(written.lower(), usual)))
-    return list(nodes), edges
-
-
-def _keyword(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
+def _read_xml(text: str, drawing: Drawing) -> None:
+    try:
+        root = ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise InputError(f"The XML file is damaged ({error}). Export it again.") from error
+    if (tag := root.tag.rpartition("}")[2].lower()) not in _XML_READERS:
+        raise InputError(f"This XML file holds '{tag}'. Save it as GraphML, XMLBIF or XDSL.")
+    _XML_READERS[tag](root, drawing)

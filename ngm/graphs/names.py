@@ -11,7 +11,10 @@ from ngm.tables.schema import Name
 
 
 def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name]:
-    """The column of each node. Case, spaces, dots, dashes and underscores need not agree."""
+    """The column of each node. Case, spaces, dots, dashes and underscores need not agree.
+
+    A node that matches no column may match by its `label`. A `latent` one needs no column.
+    """
     if not isinstance(graph, nx.Graph):
         raise InputError("The graph must be a networkx graph. Use read_graph or recover_graph.")
     exact: dict[Hashable, Name] = {column: column for column in columns}
@@ -21,8 +24,12 @@ def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name
 
     matches: dict[Hashable, Name] = {}
     unmatched = []
-    for node in graph:
+    for node, attributes in graph.nodes(data=True):
         candidates = [exact[node]] if node in exact else loose.get(letters(node), [])
+        if not candidates and "label" in attributes:
+            candidates = loose.get(letters(attributes["label"]), [])
+        if not candidates and attributes.get("latent"):
+            candidates = [str(node)]
         if len(candidates) == 1:
             matches[node] = candidates[0]
         else:
@@ -31,7 +38,7 @@ def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name
         hints = [f"'{node}' (nearest: {nearest(node, columns)})" for node in unmatched[:4]]
         raise InputError(
             f"{len(unmatched)} name(s) in the graph match no single column of the table: "
-            f"{'; '.join(hints)}. Rename them in the graph."
+            f"{'; '.join(hints)}. Rename them in the graph, or mark them as latent."
         )
     return matches
 

@@ -45,10 +45,11 @@ def graph_from(nodes: Sequence[Hashable], edges: Sequence[Edge]) -> nx.Graph:
 
 
 class Structure(Record):
-    """A graph over numbered nodes: the modelled variables first, then any left-out columns."""
+    """A graph over numbered nodes: the modelled variables first, then any hidden ones."""
 
     names: list[Name]
     edges: list[tuple[int, int, EdgeKind]]
+    latent: list[Name] = []  # nodes that need no column
 
     @classmethod
     def of(cls, graph: nx.Graph, variables: Sequence[Name] = ()) -> Self:
@@ -58,11 +59,14 @@ class Structure(Record):
         for source, target, kind in edges_of(graph):
             a, b = number[source], number[target]
             edges.append((a, b, kind) if kind == "directed" else (min(a, b), max(a, b), kind))
-        return cls(names=names, edges=sorted(edges))
+        latent = [node for node, flag in graph.nodes(data="latent") if flag]
+        return cls(names=names, edges=sorted(edges), latent=latent)
 
     def graph(self) -> nx.Graph:
         named = [(self.names[a], self.names[b], kind) for a, b, kind in self.edges]
-        return graph_from(self.names, named)
+        graph = graph_from(self.names, named)
+        graph.add_nodes_from(self.latent, latent=True)
+        return graph
 
     def arcs(self) -> nx.DiGraph:
         """An undirected edge as two arcs, and a bidirected one as a new, hidden common cause."""

@@ -57,9 +57,8 @@ def read_bytes(source: Source) -> bytes:
     return raw
 
 
-def read_grid(raw: bytes) -> Grid:
+def read_grid(text: str) -> Grid:
     """Split delimited text into cells, skipping title lines and empty rows."""
-    text = _decode(raw)
     lines = io.StringIO(text)
     sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
     if not sample:
@@ -85,7 +84,7 @@ def read_grid(raw: bytes) -> Grid:
     return Grid(header, body, delimiter, notes)
 
 
-def _decode(raw: bytes) -> str:
+def decode(raw: bytes) -> str:
     if raw.startswith(_WORKBOOK_SIGNATURES):
         raise InputError("This is an Excel workbook or a ZIP archive. Save the table as CSV.")
     encodings = ["utf_8", "utf_16", "cp1252"]

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from ngm.errors import InputError
 from ngm.tables.cells import TextColumn, usual_decimal_mark
-from ngm.tables.delimited import Source, read_bytes, read_grid
+from ngm.tables.delimited import Source, decode, read_bytes, read_grid
 from ngm.tables.schema import as_numbers
 
 MAX_COLUMNS = 5_000
@@ -42,7 +42,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 
 def _read_csv(raw: bytes) -> pd.DataFrame:
-    grid = read_grid(raw)
+    grid = read_grid(decode(raw))
     names, notes = _distinct_names(grid.header)
     if all(name.lstrip("-").replace(".", "", 1).isdigit() for name in names) and (
         len(set(grid.header)) < len(names) or any("." in name for name in names)

@@ -1,0 +1,1 @@
+"""Graph file formats. Each reader fills a `Drawing`."""

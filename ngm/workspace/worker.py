@@ -72,7 +72,7 @@ def _check(job: Job, table: pd.DataFrame, reporter: _Reporter) -> None:
     order = job.order()
     seen, unseen = hold_out(table, order.columns)
     graph = order.graph.structure.graph()
-    if order.graph.origin == "recovered":
+    if order.graph.origin == "recovered" and not order.finds_own_graph:
         graph = recover_graph(seen, schema=order.columns)
     result = score(fit(order, seen, graph, reporter.on_progress), unseen)
     reporter.stop_if_cancelled()

@@ -13,7 +13,7 @@ import ngm
 from common import COLOURS, arguments, print_row, repeat, spread
 
 NODES, ROWS = 10, 2_000
-SAMPLES = (1_000, 2_000, 4_000)
+SAMPLES = (1_000, 4_000)
 LEAST_EIGENVALUE = 0.1  # the paper does not say how it chose the diagonal
 PAPERS = {
     "hidden": (30,),
@@ -65,7 +65,7 @@ def measure(name: str, seed: int) -> dict:
 
     pairs = list(itertools.combinations(chain, 2))
     for rows in SAMPLES:
-        found = ngm.recover_graph(model.sample(rows, seed=seed))
+        found = ngm.recover_graph(model.sample(rows, seed=seed), "uglad", threshold=0)
         weights = [found.get_edge_data(*pair, {"weight": 0})["weight"] for pair in pairs]
         truth = [chain.has_edge(*pair) for pair in pairs]
         results[f"AUPR {rows:,}"] = average_precision_score(truth, weights)

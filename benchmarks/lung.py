@@ -22,6 +22,8 @@ MODELS = {
     "published-h30": functools.partial(ngm.PublishedNGM.fit, options=PAPERS),
     "ngm": ngm.NGM.fit,
 }
+METHODS = ["logistic", "bayesian-tabu"]
+METHODS += [f"{kind}-{graph}" for kind in list(MODELS)[1:] for graph in ("uglad", "ci")]
 
 
 def measure(table: pd.DataFrame, method: str, seed: int) -> dict[str, float]:
@@ -33,8 +35,8 @@ def measure(table: pd.DataFrame, method: str, seed: int) -> dict[str, float]:
         if method == "logistic":
             answers = [Peers(train, test, target).linear() for target in TARGETS]
         else:
-            graph = ngm.recover_graph(train, "tabu" if method == "bayesian" else "ci")
-            model = MODELS[method](train, graph, seed=seed)
+            kind, _, recovery = method.rpartition("-")
+            model = MODELS[kind](train, ngm.recover_graph(train, recovery), seed=seed)
             answers = [model.predict(test, target) for target in TARGETS]
         fold = {}
         for target, answer in zip(TARGETS, answers, strict=True):
@@ -47,7 +49,7 @@ def measure(table: pd.DataFrame, method: str, seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, ["logistic", *MODELS], runs=5)
+    options = arguments(__doc__, METHODS, runs=5)
     warnings.simplefilter("ignore")
     survey = ngm.read_table(options.data / "tables" / TABLES["lung"].file)
     columns = [f"{target} {s}" for target in TARGETS for s in ("AUC", "accuracy", "log loss")]

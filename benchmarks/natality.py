@@ -17,6 +17,7 @@ EVENTS = {"ilive": "n", "ab_nicu": "y"}
 GRAPHS = {
     "full": nx.complete_graph,
     "tabu": functools.partial(ngm.recover_graph, method="tabu", score="aic"),
+    "uglad": functools.partial(ngm.recover_graph, method="uglad"),
     "ci": ngm.recover_graph,
 }
 METHODS = ["logistic", "bayesian-tabu", "ebm"]

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 from ngm.errors import InputError
 
 if TYPE_CHECKING:
+    from ngm.analysis.comparison import Comparison
     from ngm.analysis.scores import compare
-    from ngm.graphs.files import read_graph, write_graph
-    from ngm.graphs.recovery import recover_graph
+    from ngm.export import write_graph
+    from ngm.graphs.files import read_graph
+    from ngm.graphs.missing import missing_edges
+    from ngm.graphs.recovery.search import recover_graph
     from ngm.models.bayesian import BayesianNetwork
     from ngm.models.loading import load
     from ngm.models.neural import NGM
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "NGM",
     "BayesianNetwork",
+    "Comparison",
     "InputError",
     "Progress",
     "PublishedNGM",
@@ -30,6 +34,7 @@ __all__ = [
     "Understudy",
     "compare",
     "load",
+    "missing_edges",
     "read_graph",
     "read_table",
     "recover_graph",
@@ -40,6 +45,7 @@ __all__ = [
 _MODULES = {
     "NGM": "ngm.models.neural",
     "BayesianNetwork": "ngm.models.bayesian",
+    "Comparison": "ngm.analysis.comparison",
     "Progress": "ngm.progress",
     "PublishedNGM": "ngm.models.published.model",
     "PublishedOptions": "ngm.models.published.options",
@@ -47,10 +53,11 @@ _MODULES = {
     "Understudy": "ngm.models.understudy.model",
     "compare": "ngm.analysis.scores",
     "load": "ngm.models.loading",
+    "missing_edges": "ngm.graphs.missing",
     "read_graph": "ngm.graphs.files",
     "read_table": "ngm.tables.files",
-    "recover_graph": "ngm.graphs.recovery",
-    "write_graph": "ngm.graphs.files",
+    "recover_graph": "ngm.graphs.recovery.search",
+    "write_graph": "ngm.export",
 }
 
 

@@ -22,6 +22,13 @@ class Progress(Record):
 OnProgress = Callable[[Progress], None]
 
 
+def part_of(on_progress: OnProgress | None, part: int, parts: int) -> OnProgress | None:
+    """A listener for one of several like pieces of work, which reports on them all."""
+    if on_progress is None:
+        return None
+    return lambda p: on_progress(Progress(step=part * p.steps + p.step, steps=parts * p.steps))
+
+
 class Reporter:
     """Counts the steps of one fit, which may train several networks in turn."""
 
@@ -30,6 +37,7 @@ class Reporter:
         self._on_progress = on_progress
         self._step = 0
         self._started = 0.0
+        self._last = Progress(step=0, steps=steps)
 
     def step(self, held_out_loss: float | None = None, skipped: int = 0) -> None:
         """One more step is done, and `skipped` planned ones will not be needed."""
@@ -40,9 +48,15 @@ class Reporter:
             step, steps = self._step, self._steps
             pace = (time.monotonic() - self._started) / (step - 1) if step > 1 else None
             left = None if pace is None else pace * (steps - step)
-            self._on_progress(
-                Progress(step=step, steps=steps, seconds_left=left, held_out_loss=held_out_loss)
+            self._last = Progress(
+                step=step, steps=steps, seconds_left=left, held_out_loss=held_out_loss
             )
+            self._on_progress(self._last)
+
+    def pulse(self) -> None:
+        """Report again from inside a long step, so that the listener can stop it."""
+        if self._on_progress is not None:
+            self._on_progress(self._last)
 
     def finish(self) -> None:
         """No more of the planned steps are needed."""

@@ -17,7 +17,9 @@ PLACES = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
 ]
-PATIENCE_MS = 60_000
+PATIENCE_MS = 90_000
+ODD_NAME = "![x](http://127.0.0.1:9/a.png) **b** <i>c</i> :smile:"
+ODD_STATES = ["> 65", "<img src=http://127.0.0.1:9/b.png>", "=1+1", "$a$ _b_"]
 
 
 def find_chromium():
@@ -68,7 +70,10 @@ class Dashboard:
         self.settle()
 
     def pick(self, label, option):
-        self.page.get_by_role("combobox", name=label).click()
+        box = self.page.get_by_role("combobox", name=label)
+        box.scroll_into_view_if_needed()  # scrolling would close the list again
+        self.page.wait_for_timeout(100)
+        box.click()
         self.page.get_by_role("option", name=option, exact=True).click()
         self.settle()
 

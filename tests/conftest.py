@@ -1,9 +1,12 @@
+from urllib.parse import urlparse
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
 
+import browser
 import ngm
 from truth import asia
 
@@ -61,3 +64,38 @@ def clinic_exact(clinic_table, clinic_graph):
 def clinic(request, clinic_exact):
     """The clinic's model, answering by each kind of message in turn."""
     return clinic_exact if request.param == "exact" else clinic_exact.with_learned_messages()
+
+
+@pytest.fixture
+def ui(tmp_path):
+    if browser.find_chromium() is None:
+        pytest.skip("no Chromium or Chrome found: install one, or set NGM_CHROMIUM to its path")
+    (tmp_path / "app.py").write_text("raise SystemExit('a user file shadowed the dashboard')")
+    with (
+        browser.server(tmp_path / "workspace", tmp_path) as port,
+        browser.dashboard(port) as opened,
+    ):
+        yield opened
+        places = [urlparse(url) for url in opened.requests]
+        hosts = {place.netloc for place in places if place.scheme not in ("blob", "data")}
+        assert hosts == {f"127.0.0.1:{port}"}
+        assert opened.script_errors == []
+
+
+@pytest.fixture
+def survey(tmp_path):
+    rng = np.random.default_rng(0)
+    age = rng.integers(30, 80, 600)
+    smoker = rng.random(600) < 0.4
+    table = pd.DataFrame(
+        {
+            "patient_id": np.arange(600),
+            "age": age,
+            "smoker": np.where(smoker, "yes", "no"),
+            browser.ODD_NAME: rng.choice(browser.ODD_STATES, 600),
+            "pressure": (90 + 0.7 * age + rng.normal(0, 8, 600)).round(),
+            "cough": np.where(rng.random(600) < 0.15 + 0.6 * smoker, "yes", "no"),
+        }
+    )
+    table.to_csv(tmp_path / "survey.csv", index=False)
+    return tmp_path / "survey.csv"

@@ -1,57 +1,15 @@
 """The dashboard as a user meets it, in a real browser."""
 
 import re
-from urllib.parse import urlparse
 
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-import browser
 import ngm
+from browser import ODD_NAME, ODD_STATES
 from ngm.workspace.projects import Project
-
-pytestmark = pytest.mark.skipif(
-    browser.find_chromium() is None,
-    reason="no Chromium or Chrome found: install one, or set NGM_CHROMIUM to its path",
-)
-
-ODD_NAME = "![x](http://127.0.0.1:9/a.png) **b** <i>c</i> :smile:"
-ODD_STATES = ["> 65", "<img src=http://127.0.0.1:9/b.png>", "=1+1", "$a$ _b_"]
-
-
-@pytest.fixture
-def ui(tmp_path):
-    (tmp_path / "app.py").write_text("raise SystemExit('a user file shadowed the dashboard')")
-    with (
-        browser.server(tmp_path / "workspace", tmp_path) as port,
-        browser.dashboard(port) as opened,
-    ):
-        yield opened
-        places = [urlparse(url) for url in opened.requests]
-        hosts = {place.netloc for place in places if place.scheme not in ("blob", "data")}
-        assert hosts == {f"127.0.0.1:{port}"}
-        assert opened.script_errors == []
-
-
-@pytest.fixture
-def survey(tmp_path):
-    rng = np.random.default_rng(0)
-    age = rng.integers(30, 80, 600)
-    smoker = rng.random(600) < 0.4
-    table = pd.DataFrame(
-        {
-            "patient_id": np.arange(600),
-            "age": age,
-            "smoker": np.where(smoker, "yes", "no"),
-            ODD_NAME: rng.choice(ODD_STATES, 600),
-            "pressure": (90 + 0.7 * age + rng.normal(0, 8, 600)).round(),
-            "cough": np.where(rng.random(600) < 0.15 + 0.6 * smoker, "yes", "no"),
-        }
-    )
-    table.to_csv(tmp_path / "survey.csv", index=False)
-    return tmp_path / "survey.csv"
 
 
 def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
@@ -113,14 +71,14 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     page.keyboard.press("Escape")
     expect(ui.box(ODD_NAME).locator(".label")).to_have_text(sorted(ODD_STATES))
 
-    ui.go("Dependencies")
+    ui.go("Compare")
     ui.pick("Show", "pressure")
-    expect(page.locator(".ytitle")).to_have_text("pressure")
-    curve = pd.read_csv(ui.download("Download the numbers"))
+    expect(page.locator(".ytitle")).to_have_text(["pressure"] * 2)
+    curve = pd.read_csv(ui.download("Download the numbers")).query("effect == 'overall'")
     assert np.polyfit(curve["age"], curve["mean"], 1)[0] == pytest.approx(0.7, abs=0.1)
     ui.pick("As it changes with", ODD_NAME)
-    expect(page.locator(".xtitle")).to_have_text(ODD_NAME)
-    expect(page.locator(".xtick")).to_have_text(sorted(ODD_STATES))
+    expect(page.locator(".xtitle")).to_have_text([ODD_NAME] * 2)
+    expect(page.locator(".xtick")).to_have_text(sorted(ODD_STATES) * 2)
 
     ui.go("Synthesize")
     page.get_by_text("Only cases with my findings").click()
@@ -171,9 +129,14 @@ def test_other_kinds_of_model_are_trained_ranked_and_asked(ui, survey, tmp_path)
     ui.press("Draw rows")
     ui.sees("1,000 synthetic rows")
 
+    ui.go("Compare")
+    ui.pick("Models", "2: Understudy (plain) (Found in the data)")
+    page.keyboard.press("Escape")
+    ui.sees("Of 10 pairs, the models agree on")
+
 
 def test_bad_input_and_pages_that_are_not_ready(ui, survey, tmp_path):
-    for title in ("Graph", "Train", "What if", "Dependencies", "Synthesize"):
+    for title in ("Graph", "Train", "What if", "Compare", "Synthesize"):
         ui.go(title)
         ui.sees("This page needs a table.")
     ui.press("Choose a table")

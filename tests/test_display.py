@@ -4,11 +4,14 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from components import cards, layout, text
+from components import cards, text
+from ngm.viewer import layout
 
 
 @pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize(("count", "density"), [(1, 0), (2, 1), (5, 0), (12, 0.3), (100, 0.03)])
+@pytest.mark.parametrize(
+    ("count", "density"), [(1, 0), (2, 1), (5, 0), (12, 0.3), (14, 0.7), (100, 0.03)]
+)
 def test_boxes_never_overlap(count, density, directed):
     sizes = np.random.default_rng(0).integers([120, 30], [240, 200], (count, 2)).astype(float)
     edges = list(nx.gnp_random_graph(count, density, seed=0).edges)

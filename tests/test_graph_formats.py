@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ngm
-from ngm.graphs.files import WRITERS
+from ngm.export import WRITERS
 from ngm.graphs.structure import edges_of, graph_from
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project
@@ -71,7 +71,7 @@ pairs = st.frozensets(st.sampled_from(NAMES), min_size=2, max_size=2)
 kinds = st.sampled_from(["directed", "undirected", "bidirected"])
 
 
-@pytest.mark.parametrize("ending", WRITERS)
+@pytest.mark.parametrize("ending", sorted(WRITERS.keys() - {".html"}))
 @given(st.dictionaries(pairs, kinds, max_size=6), st.sets(st.sampled_from(NAMES), max_size=2))
 def test_what_is_written_reads_back(ending, edges, latent):
     graph = graph_from(NAMES, [(*sorted(pair), kind) for pair, kind in edges.items()])

@@ -11,9 +11,10 @@ import pytest
 
 import ngm
 from ngm.analysis.splits import hold_out
+from ngm.graphs.recovery.rules import Recovery
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import Recipe, Status
+from ngm.workspace.records import ComparisonOrder, Recipe, Status
 from ngm.workspace.samples import SAMPLES
 
 
@@ -90,7 +91,7 @@ def test_a_failed_check_leaves_the_model_usable(workspace, table):
 
 
 def test_a_bayesian_network_is_refused_an_uploaded_cycle_at_once(project, table):
-    project.set_graph(table, nx.cycle_graph(["smoke", "lung", "xray"], nx.DiGraph), "uploaded")
+    project.add_graph(table, nx.cycle_graph(["smoke", "lung", "xray"], nx.DiGraph), "uploaded")
     with pytest.raises(ngm.InputError, match="form a cycle"):
         project.train(table, recipe=Recipe(kind="bayesian"))
     assert not project.jobs()
@@ -118,17 +119,81 @@ def test_a_worker_that_died_is_reported(project, table):
 def test_a_refused_change_leaves_the_project_as_it_was(project, table):
     before = project.record()
     with pytest.raises(ngm.InputError, match="nearest: 'smoke'"):
-        project.set_graph(table, nx.Graph([("smok", "lung")]), "uploaded")
+        project.add_graph(table, nx.Graph([("smok", "lung")]), "uploaded")
     with pytest.raises(ngm.InputError, match="cannot be a number"):
         project.set_schema(table, before.columns.with_kind("smoke", "number"))
     assert project.record() == before
 
 
 def test_loosely_spelled_nodes_are_matched_and_shown(project, table):
-    project.set_graph(table, nx.DiGraph([("Smoke", "X-ray")]), "uploaded")
+    project.add_graph(table, nx.DiGraph([("Smoke", "X-ray")]), "uploaded")
     graph = project.record().graph
     assert list(graph.structure.graph().edges) == [("smoke", "xray")]
     assert "'X-ray' was matched to the column 'xray'." in graph.notes
+
+
+def test_graphs_are_kept_by_name_and_edits_are_undone_in_turn(project, table):
+    for _ in range(2):
+        project.add_graph(table, nx.DiGraph([("smoke", "lung")]), "uploaded", "Expert")
+    assert [graph.name for graph in project.record().graphs] == ["Expert 2", "Expert"]
+    with pytest.raises(ngm.InputError, match="Another graph"):
+        project.graphs.rename("Expert 2", "Expert")
+    project.graphs.use("Expert")
+
+    def arrows():
+        return set(project.record().graph.graph().edges)
+
+    history = []
+    for edit in [
+        ("lung", "xray", "directed"),
+        ("lung", "smoke", "directed"),
+        ("xray", "lung", None),
+    ]:
+        history.append(arrows())
+        project.graphs.edit("Expert", table, edit)
+    assert arrows() == {("lung", "smoke")}
+    project.set_schema(table, project.record().columns.with_kind("dysp", "left out"))
+    for before in reversed(history):
+        project.graphs.undo("Expert", table)
+        assert arrows() == before
+    project.graphs.remove("Expert")
+    assert [graph.name for graph in project.record().graphs] == ["Expert 2"]
+
+
+def test_a_search_matches_the_library_and_its_threshold_can_move(project, table):
+    cancelled = project.search(Recovery(method="tabu", resamples=10_000))
+    search = project.search(Recovery(method="uglad", resamples=3, tiers=[["smoke"], ["bronc"]]))
+    wait_until(lambda: cancelled.status().fraction > 0)
+    cancelled.cancel()
+    with cancelled.lock().acquire(timeout=30):
+        wait_until(lambda: not search.status().is_running)
+    [saved] = project.record().graphs
+    assert all("stability" in edge for *_, edge in saved.graph().edges(data=True))
+
+    project.graphs.edit(saved.name, table, ("either", "xray", None))
+    project.graphs.set_threshold(saved.name, table, 0.03)
+    expected = ngm.recover_graph(table, "uglad", threshold=0.03, tiers=[["smoke"], ["bronc"]])
+    moved = project.record().graph.graph()
+    assert set(moved.edges) == expected.edges - {("either", "xray"), ("xray", "either")}
+    assert not any("stability" in edge for *_, edge in moved.edges(data=True))
+    project.graphs.undo(saved.name, table)
+    project.graphs.set_threshold(saved.name, table, None)
+    assert project.record().graph.structure == saved.structure
+
+
+def test_chosen_models_are_compared_on_rows_that_their_twins_never_saw(workspace, asia_table):
+    project = Project.create(workspace, "asia", asia_table)
+    jobs = []
+    for edges in ([("smoke", "bronc")], [("smoke", "lung")]):
+        project.add_graph(asia_table, nx.DiGraph(edges), "uploaded")
+        jobs.append(project.train(asia_table, recipe=Recipe(kind="bayesian")))
+    task = project.compare(ComparisonOrder(models=[job.folder.name for job in jobs]))
+    wait_until(lambda: not task.status().is_running)
+    assert [list(names) for names in task.pairs()["favoured"][:3]] == [
+        *([job.folder.name] for job in jobs),
+        [],
+    ]
+    assert ngm.load(jobs[0].twin_path).description.rows == 4_000
 
 
 def test_findings_are_kept_and_deleting_removes_everything(workspace, project):

@@ -9,14 +9,11 @@ import plotly.graph_objects as go
 import streamlit as st
 from plotly.subplots import make_subplots
 
-from components import text
-from ngm.tables.schema import Column, label
+from ngm.tables.schema import label
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-_COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
-_BAND = "rgba(86, 180, 233, 0.28)"
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
 _DECADES = 3
-_DASHES = ["solid", "dash", "dot", "dashdot"]
 
 
 def show(figure: go.Figure, key: str, height: int, tools: bool = True) -> None:
@@ -29,7 +26,7 @@ def show(figure: go.Figure, key: str, height: int, tools: bool = True) -> None:
 
 def loss_curve(losses: Sequence[tuple[int, float]]) -> go.Figure:
     steps, values = zip(*losses, strict=True)
-    figure = go.Figure(go.Scatter(x=steps, y=values, mode="lines+markers", line_color=_COLOURS[0]))
+    figure = go.Figure(go.Scatter(x=steps, y=values, mode="lines+markers", line_color=COLOURS[0]))
     figure.update_traces(hovertemplate="Step %{x}: %{y:.4f}<extra></extra>")
     return figure.update_layout(xaxis_title="Training step", yaxis_title="Error while training")
 
@@ -43,7 +40,7 @@ def published_losses(losses: pd.DataFrame) -> go.Figure:
         "inference": "Hidden values of unseen rows",
         "structure": "Paths that the graph forbids",
     }
-    for (column, name), colour in zip(curves.items(), _COLOURS, strict=False):
+    for (column, name), colour in zip(curves.items(), COLOURS, strict=False):
         line = go.Scatter(x=losses.index, y=losses[column], name=name, line_color=colour)
         figure.add_trace(line, row=2 if column == "structure" else 1, col=1)
     figure.update_yaxes(title="Regression loss", rangemode="tozero", row=1)
@@ -54,7 +51,7 @@ def published_losses(losses: pd.DataFrame) -> go.Figure:
 
 def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
     """Strong paths are dark, and a dot marks each that the graph allows."""
-    names = [_escaped(name) for name in paths.index]
+    names = [escaped(name) for name in paths.index]
     strengths = paths.to_numpy() / (paths.max(axis=None) or 1)
     ticks = list(range(-_DECADES, 1))
     labels = [f"{100 * 10**tick:g}%" for tick in ticks]
@@ -65,7 +62,7 @@ def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
         y=names,
         zmin=-_DECADES,
         zmax=0,
-        colorscale=["#F4F7FA", _COLOURS[4], "#00385A"],
+        colorscale=["#F4F7FA", COLOURS[4], "#00385A"],
         colorbar={"title": "Strength", "thickness": 12, "tickvals": ticks, "ticktext": labels},
         hovertemplate="From %{y} to %{x}: %{customdata:.2~%} of the strongest<extra></extra>",
     )
@@ -74,7 +71,7 @@ def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
         x=[names[at] for at in targets],
         y=[names[at] for at in sources],
         mode="markers",
-        marker={"color": _COLOURS[1], "size": max(2, min(8, 150 / len(names)))},
+        marker={"color": COLOURS[1], "size": max(2, min(8, 150 / len(names)))},
         hoverinfo="skip",
     )
     figure = go.Figure([heat, dots])
@@ -83,62 +80,5 @@ def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
     return figure.update_yaxes(title="From", range=[len(names) - 0.5, -0.5], **axis)
 
 
-def dependency(curve: pd.DataFrame, target: Column, on: Column) -> go.Figure:
-    """A frame from `Model.dependency`: lines along a number, and bars or points along states."""
-    along_number = on.kind == "number"
-    x = list(curve.index) if along_number else [_escaped(state) for state in curve.index]
-    figure = go.Figure(
-        _means(x, curve, along_number)
-        if target.kind == "number"
-        else _shares(x, curve, along_number)
-    )
-    figure.update_xaxes(title=_escaped(on.name), type="linear" if along_number else "category")
-    figure.update_layout(hovermode="x unified", showlegend=True, font_size=14)
-    if target.kind == "number":
-        return figure.update_yaxes(title=_escaped(target.name), hoverformat=",.4~r")
-    figure.update_yaxes(title="Probability", tickformat=".2~%", rangemode="tozero")
-    return figure.update_layout(legend_title=_escaped(target.name))
-
-
-def _means(x: list, curve: pd.DataFrame, along_number: bool) -> list[go.Scatter | go.Bar]:
-    shared = {
-        "x": x,
-        "name": "80% of cases",
-        "customdata": curve[["low", "high"]],
-        "hovertemplate": "%{customdata[0]:,.4~r} to %{customdata[1]:,.4~r}",
-    }
-    mean = go.Scatter(x=x, y=curve["mean"], name="Mean", marker={"color": _COLOURS[0], "size": 12})
-    if not along_number:
-        heights = curve["high"] - curve["low"]
-        spans = go.Bar(base=curve["low"], y=heights, marker_color=_BAND, width=0.3, **shared)
-        return [spans, mean.update(mode="markers")]
-    edge = {"mode": "lines", "line_width": 0}
-    return [
-        go.Scatter(x=x, y=curve["low"], showlegend=False, hoverinfo="skip", **edge),
-        go.Scatter(y=curve["high"], fill="tonexty", fillcolor=_BAND, **edge, **shared),
-        mean.update(mode="lines", line={"color": _COLOURS[0], "width": 3}),
-    ]
-
-
-def _shares(x: list, curve: pd.DataFrame, along_number: bool) -> list[go.Scatter | go.Bar]:
-    traces = []
-    for at, (state, shares) in enumerate(curve.items()):
-        colour = _COLOURS[at % len(_COLOURS)]
-        shared = {
-            "x": x,
-            "y": shares,
-            "name": _escaped(state),
-            "text": [html.escape(text.percent(share)) for share in shares],
-            "hovertemplate": "%{text}",
-        }
-        dash = _DASHES[at // len(_COLOURS) % len(_DASHES)]
-        traces.append(
-            go.Scatter(mode="lines", line={"color": colour, "width": 3, "dash": dash}, **shared)
-            if along_number
-            else go.Bar(marker_color=colour, textposition="outside", cliponaxis=False, **shared)
-        )
-    return traces
-
-
-def _escaped(value: object) -> str:
+def escaped(value: object) -> str:
     return html.escape(label(value), quote=False)

@@ -5,8 +5,10 @@ import re
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from components import text
 from ngm.errors import InputError
 from ngm.models.published.options import PublishedOptions
+from ngm.workspace.jobs import Job
 from ngm.workspace.records import Recipe
 
 UNCALIBRATED = (
@@ -60,6 +62,22 @@ _CHOICES = {
 
 def title(recipe: Recipe) -> str:
     return _KINDS[recipe.kind, recipe.structure][0]
+
+
+def full_title(job: Job) -> str:
+    """Such as "2: NGM (BN graph)". It holds a name that the user chose, so it must be escaped."""
+    order, graph = job.order(), job.graph()
+    edits = f", {text.count(len(graph.edits), 'edit')}" if graph.edits else ""
+    return f"{order.number}: {title(order.recipe)} ({graph.name}{edits})"
+
+
+def short_titles(jobs: list[Job]) -> dict[str, str]:
+    """By folder: the graphs' names, the kinds of model, or whatever else tells these apart."""
+    kinds, graphs = [title(job.order().recipe) for job in jobs], [job.graph().name for job in jobs]
+    names = graphs if len(set(kinds)) == 1 else kinds
+    if len(set(names)) < len(jobs):
+        names = list(map(full_title, jobs))
+    return {job.folder.name: name for job, name in zip(jobs, names, strict=True)}
 
 
 def summary(recipe: Recipe) -> str:

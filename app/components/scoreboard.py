@@ -23,22 +23,17 @@ _HEADINGS = [
 
 
 def lacks_score(job: Job) -> bool:
-    return not job.score_path.exists() and not _is_being_checked(job)
+    return not job.score_path.exists() and not job.is_being_checked()
 
 
 def show(project: Project, jobs: list[Job]) -> None:
     if trained := [job for job in jobs if job.model_path.exists()]:
-        checking = sum(map(_is_being_checked, trained))
+        checking = sum(map(Job.is_being_checked, trained))
         st.fragment(_show, run_every=2 if checking else None)(project, trained, checking)
 
 
-def _is_being_checked(job: Job) -> bool:
-    check = job.check()
-    return check is not None and check.is_running
-
-
 def _show(project: Project, jobs: list[Job], were_checking: int) -> None:
-    if sum(map(_is_being_checked, jobs)) != were_checking:
+    if sum(map(Job.is_being_checked, jobs)) != were_checking:
         st.rerun()
     columns = project.record().columns
     scores: dict[Hashable, Score] = {}
@@ -49,7 +44,7 @@ def _show(project: Project, jobs: list[Job], were_checking: int) -> None:
         except InputError as error:
             text.notice(str(error), "problem")
             continue
-        name = f"{order.number}: {recipes.title(order.recipe)}"
+        name = html.escape(recipes.full_title(job))
         if order.columns != columns:
             unranked[name] = "Trained on other columns, so it cannot be compared."
         elif score is None:

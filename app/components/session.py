@@ -12,7 +12,7 @@ from components import recipes, text
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import Recipe
+from ngm.workspace.records import ProjectRecord, Recipe
 
 if TYPE_CHECKING:
     from ngm.models.base import Model
@@ -22,7 +22,7 @@ PAGES = {
     "Graph": "views/graph.py",
     "Train": "views/train.py",
     "What if": "views/what_if.py",
-    "Dependencies": "views/dependencies.py",
+    "Compare": "views/compare.py",
     "Synthesize": "views/synthesize.py",
 }
 
@@ -64,7 +64,7 @@ def require_model(title: str) -> tuple[Project, Job, "Model"]:
             needs("The model is still training.", "Train", "Watch its progress")
         needs("This page needs a trained model.", "Train", "Train a model")
     order = job.order()
-    name = f"model {order.number}: {recipes.title(order.recipe)}"
+    name = f"model {recipes.full_title(job)}"
     text.heading(title, f"{record.name} · {name} · {text.count(record.rows, 'row')}")
     if order.recipe.kind == "published":
         text.notice(recipes.UNCALIBRATED, "warning")
@@ -75,6 +75,17 @@ def require_model(title: str) -> tuple[Project, Job, "Model"]:
             "warning",
         )
     return project, job, model_of(job)
+
+
+def choose_graph(project: Project, record: ProjectRecord) -> None:
+    """A list of the project's graphs. The chosen one is shown, and new models are trained on it."""
+    st.session_state["graph-in-use"] = record.graphs[0].name
+    st.selectbox(
+        "Graph in use",
+        sorted((graph.name for graph in record.graphs), key=str.casefold),
+        key="graph-in-use",
+        on_change=lambda: project.graphs.use(st.session_state["graph-in-use"]),
+    )
 
 
 def model_of(job: Job) -> "Model":
@@ -121,6 +132,6 @@ def _table(key: str, _project: Project) -> pd.DataFrame:
     return _project.table()
 
 
-@st.cache_resource(max_entries=4, show_spinner="Opening the model…")
+@st.cache_resource(max_entries=8, show_spinner="Opening the model…")
 def _model(key: str, _job: Job) -> "Model":
     return ngm.load(_job.model_path)

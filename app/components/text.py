@@ -30,6 +30,10 @@ def heading(title: str, detail: str = "") -> None:
     )
 
 
+def label(title: str, detail: str) -> None:
+    st.html(f'<div class="ngm-label"><b>{html.escape(title)}</b> {html.escape(detail)}</div>')
+
+
 def aside(message: str) -> None:
     st.html(f'<div class="ngm-aside">{html.escape(message)}</div>')
 

@@ -1,19 +1,22 @@
-"""Graph: recover or upload the dependency graph, and explore it."""
+"""Graph: find, upload or draw dependency graphs, and explore and edit the one in use."""
 
 from functools import partial
 
 import streamlit as st
 
-import ngm
-from components import session, text, viewer
-from components.uploads import file_picker
-from ngm.errors import InputError, listing
-from ngm.graphs.files import WRITERS
+from components import graph_editor, new_graph, progress, session, text, viewer
+from components.graph_editor import Editor, attempt
+from ngm.errors import listing
+from ngm.export import WRITERS
 from ngm.tables.schema import Name
+from ngm.viewer.scene import Scene, scene_of
+from ngm.workspace.graphs import SavedGraph
+from ngm.workspace.jobs import Search
 from ngm.workspace.projects import Project
-from ngm.workspace.records import SavedGraph
+from ngm.workspace.records import ProjectRecord, Status
 
 FORMATS = {
+    ".html": "Interactive page (HTML)",
     ".csv": "Spreadsheet (CSV)",
     ".dagitty": "dagitty",
     ".dot": "Graphviz (DOT)",
@@ -23,88 +26,120 @@ ORIGINS = {
     "recovered": "found in the data",
     "uploaded": "from your file",
     "sample": "from the sample",
+    "drawn": "drawn by you",
 }
 
 
-def wants_recovery(graph: SavedGraph | None) -> bool:
-    label = "Find links in the data"
-    if graph is not None and graph.origin != "recovered":
-        warning = "This replaces the project's graph. Trained models keep theirs."
-        return session.confirmed(label, warning, "Replace the graph", "recover")
-    return st.button(
-        label,
-        type="secondary" if graph else "primary",
-        width="stretch",
-        help="Joins two columns when the other columns do not explain their link: a "
-        "conditional-independence graph.",
-    )
+def show_searches(searches: dict[Search, Status]) -> None:
+    for search, status in searches.items():
+        if status.is_running:
+            progress.watch(search, "Looking for links")
+        elif status.state == "failed":
+            text.notice(f"No graph was found. {status.message}", "problem")
+            st.button("Dismiss", key=f"dismiss:{search.folder.name}", on_click=search.delete)
 
 
-def choose_graph(project: Project, graph: SavedGraph | None) -> None:
-    if wants_recovery(graph):
-        with st.spinner("Looking for links…"):
-            project.recover_graph(session.table_of(project))
-        st.rerun()
-    file_picker(
-        "Or upload your own graph",
-        "A CSV file with the columns `from` and `to`, or a square matrix whose rows point to its "
-        "columns; or a file from dagitty, Graphviz, Tetrad, bnlearn, GeNIe, Hugin, yEd or Gephi.",
-        lambda file: project.set_graph(session.table_of(project), ngm.read_graph(file), "uploaded"),
-    )
+def manage(project: Project, record: ProjectRecord, graph: SavedGraph) -> None:
+    session.choose_graph(project, record)
+    with st.container(horizontal=True, gap="xsmall"):
+        st.button("New graph", on_click=new_graph.show)
+        with st.popover("Download"):
+            for ending, label in FORMATS.items():
+                content = partial(WRITERS[ending], graph.graph())
+                st.download_button(label, content, f"graph{ending}", width="stretch")
+        with st.popover("More", key=f"more:{graph.name}"):
+            name = st.text_input("Name", graph.name, key=f"name:{graph.name}")
+            st.button("Rename", on_click=attempt, args=(project.graphs.rename, graph.name, name))
+            st.divider()
+            st.caption("Deleting cannot be undone. Trained models keep their graphs.")
+            st.button(
+                "Delete this graph", on_click=attempt, args=(project.graphs.remove, graph.name)
+            )
 
 
 def describe(graph: SavedGraph, names: list[Name]) -> None:
     structure = graph.structure
-    st.write(f"**{text.count(len(structure.edges), 'link')}**, {ORIGINS[graph.origin]}.")
-    st.caption(
-        "Drag to move and scroll to zoom. Click a variable to see all its links. A link's colour "
-        "and width describe it with other columns held fixed; it need not be a cause."
+    edits = f", with {text.count(len(graph.edits), 'edit')}" if graph.edits else ""
+    st.markdown(
+        f"**{text.count(len(structure.edges), 'link')}**, {ORIGINS[graph.origin]}{edits}.",
+        help="A link's colour and width describe it with other columns held fixed; it need not be "
+        "a cause. Point at a link for its figures, and click a variable to see all its links.",
     )
     linked = {structure.names[node] for edge in structure.edges for node in edge[:2]}
-    if alone := [name for name in names if name not in linked]:
+    if linked and (alone := [name for name in names if name not in linked]):
         text.notice(f"No links: {listing(alone)}. Such a column is kept, but nothing moves it.")
+    if graph.found and (new := [n for n in names if n not in graph.found.structure.names]):
+        text.notice(f"The search did not have {listing(new)}. Find a new graph.", "warning")
+    if all(kind != "undirected" for *_, kind in structure.edges) and (
+        why := structure.why_no_dag()
+    ):
+        text.notice(f"An NGM can use this graph, but a Bayesian network cannot: {why}.", "warning")
     if graph.notes:
         text.notice("\n".join(graph.notes))
 
 
-def offer_downloads(graph: SavedGraph) -> None:
-    with st.popover("Download", width="stretch"):
-        for ending, label in FORMATS.items():
-            st.download_button(
-                label,
-                partial(WRITERS[ending], graph.structure.graph()),
-                f"graph{ending}",
-                width="stretch",
-            )
-
-
 @st.cache_resource(max_entries=8, show_spinner="Laying out the graph…")
-def scene_of(graph_key: str, names: list[Name], _graph: SavedGraph) -> viewer.Scene:
-    return viewer.scene(_graph, names, None)
+def layout_of(key: str, names: list[Name], _graph: SavedGraph) -> Scene:
+    return scene_of(_graph.graph(), names)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def picture(graph_key: str, names: list[Name], _graph: SavedGraph) -> Scene:
+    """Edits leave the layout as it was, unless the graph began with no links to go by."""
+    first = _graph.structure if _graph.origin == "drawn" else _graph.unedited or _graph.structure
+    return scene_of(_graph.graph(), names, like=layout_of(first.model_dump_json(), names, _graph))
+
+
+def explore(
+    project: Project, record: ProjectRecord, names: list[Name], searches: dict[Search, Status]
+) -> None:
+    graph = record.graphs[0]
+    editor = Editor(project, graph, record.columns)
+    nodes = list(dict.fromkeys([*names, *graph.structure.names]))
+    side, main = st.columns([1, 3])
+    with side:
+        show_searches(searches)
+        manage(project, record, graph)
+        graph_editor.show_problem()
+        describe(graph, names)
+        editor.show_threshold()
+        if st.button("Train a model", type="primary", width="stretch"):
+            session.start_training(project)
+        is_expert = graph.origin in ("uploaded", "sample")
+        st.session_state.setdefault("graph-tool", "Missing links" if is_expert else "Edit")
+        tool = st.segmented_control(
+            "Change the graph",
+            ["Edit", "Missing links"],
+            key="graph-tool",
+            required=True,
+            width="stretch",
+        )
+        editor.show_undo()
+        if tool == "Edit":
+            editor.show_links(nodes)
+        elif tool == "Missing links":
+            editor.show_missing()
+    with main:
+        viewer.show(
+            picture(graph.model_dump_json(), names, graph),
+            "structure",
+            lambda a, b: editor.select(nodes[a], nodes[b]),
+        )
 
 
 project = session.require_project()
-record = project.record()
+searches = {search: search.status() for search in project.searches()}
+record = project.record()  # after the searches, so that one which has just ended is in it
+variables = [column.name for column in record.columns.modelled]
 text.heading("Graph", f"{record.name} · which columns bear directly on each other")
-side, main = st.columns([1, 4])
-with side:
-    try:
-        choose_graph(project, record.graph)
-    except InputError as error:
-        text.notice(str(error), "problem")
-graph = record.graph
-if graph is None:
-    with main:
-        text.notice(
-            "There is no graph yet. The model passes information along a graph's links, so find "
-            "the links in the data, or upload a graph that an expert drew."
-        )
+if record.graph is not None and not new_graph.is_open():
+    explore(project, record, variables, searches)
 else:
-    variables = [column.name for column in record.columns.modelled]
-    with side:
-        describe(graph, variables)
-        if st.button("Train a model", type="primary", width="stretch"):
-            session.start_training(project)
-        offer_downloads(graph)
-    with main:
-        viewer.show(scene_of(graph.model_dump_json(), variables, graph))
+    show_searches(searches)
+    if record.graph is not None:
+        st.button("← Back to your graphs", type="tertiary", on_click=new_graph.close)
+    elif any(status.is_running for status in searches.values()):
+        st.stop()
+    else:
+        text.notice("A model passes information along a graph's links. There is no graph yet.")
+    new_graph.offer(project, variables)

@@ -87,8 +87,8 @@ def show_job(project: Project, job: Job) -> bool:
     left, right = st.columns([2, 3], gap="large")
     with left:
         st.subheader(f"Model {order.number}: {recipes.title(order.recipe)}", anchor=False)
-        st.caption(
-            f"{text.count(len(order.columns.modelled), 'column')}, "
+        text.aside(
+            f"{job.graph().name}: {text.count(len(order.columns.modelled), 'column')}, "
             f"{text.count(len(job.graph().structure.edges), 'link')}, seed {order.seed} · "
             f"{order.created.astimezone():%d %b %Y, %H:%M}"
         )
@@ -121,7 +121,12 @@ project = session.require_project()
 text.heading("Train", project.record().name)
 jobs = project.jobs()
 running = project.running_jobs()
-choice, about, action = st.columns([3, 5, 2], vertical_alignment="bottom")
+if len((record := project.record()).graphs) > 1:
+    graphs, choice, about, action = st.columns([3, 3, 5, 2], vertical_alignment="bottom")
+    with graphs:
+        session.choose_graph(project, record)
+else:
+    choice, about, action = st.columns([3, 5, 2], vertical_alignment="bottom")
 try:
     recipe, seed = recipes.choose(choice, about)
     if action.button(

@@ -6,6 +6,7 @@ import streamlit as st
 
 from components import cards, session, text, viewer
 from components.findings import Findings
+from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.jobs import Job
 
 if TYPE_CHECKING:
@@ -14,11 +15,11 @@ if TYPE_CHECKING:
 
 
 @st.cache_resource(max_entries=4, show_spinner="Laying out the graph…")
-def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", viewer.Scene]:
+def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", Scene]:
     """What no finding changes: the baseline beliefs, and where their cards go."""
     baseline = _model.query()
     sizes = [cards.size(belief) for belief in baseline.values()]
-    return baseline, viewer.scene(_job.graph(), _model.variables, sizes)
+    return baseline, scene_of(_job.graph().graph(), _model.variables, sizes)
 
 
 project, job, model = session.require_model("What if")
@@ -44,5 +45,5 @@ with side:
 with main:
     beliefs = model.query(evidence) if evidence else baseline
     deck = [cards.card(b, baseline[n], n in evidence, bool(evidence)) for n, b in beliefs.items()]
-    viewer.show(scene, deck, on_click)
+    viewer.show(scene, "beliefs", on_click, deck)
 findings.save()

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
+from ngm.significance import is_worse
 from ngm.tables.schema import Record
 
 
@@ -26,7 +27,7 @@ def ranking(scores: Mapping[Hashable, Score]) -> pd.DataFrame:
     table = pd.DataFrame(
         {"log_loss": losses.mean(), "behind": gaps.mean(), "standard_error": gaps.sem()}
     )
-    table["clearly_behind"] = table["behind"] > 2 * table["standard_error"] + 1e-9
+    table["clearly_behind"] = [is_worse(gap, 0 * gap) for gap in gaps.to_numpy().T]
     for field in ("base_loss", "violation", "large_violation"):
         table[field] = pd.Series([getattr(s, field) for s in scores.values()], table.index, float)
     return table.sort_values("log_loss", kind="stable")

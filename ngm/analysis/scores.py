@@ -26,23 +26,33 @@ def compare(models: Mapping[Hashable, Model], rows: pd.DataFrame) -> pd.DataFram
     `base_loss`, for ignoring the findings; and `violation` and `large_violation`, the mean and
     99th percentile of how far an answer moves with a finding that the graph separates from it.
     """
+    comparable(models)
+    return ranking({name: score(model, rows) for name, model in models.items()})
+
+
+def comparable(models: Mapping[Hashable, Model]) -> Model:
+    """The first of the models, if all of them code the same table in the same way."""
     trained = list(models.values()) if isinstance(models, Mapping) else []
     if not trained or not all(isinstance(model, Model) for model in trained):
         raise InputError("Give trained models in a dictionary, such as {'NGM': model}.")
     if any(model.codings != trained[0].codings for model in trained):
         raise InputError(
-            "These models were trained on different rows or columns, so their losses cannot be "
+            "These models were trained on different rows or columns, so they cannot be "
             "compared. Train them on one table with one schema."
         )
-    return ranking({name: score(model, rows) for name, model in models.items()})
+    return trained[0]
+
+
+def check_rows(model: Model, rows: pd.DataFrame) -> None:
+    if not isinstance(rows, pd.DataFrame) or rows.columns.has_duplicates or rows.empty:
+        raise InputError("The rows must be a DataFrame with distinct column names.")
+    if absent := [name for name in model.variables if name not in rows]:
+        raise InputError(f"The rows lack the column(s) {listing(absent)}. Add them.")
 
 
 def score(model: Model, rows: pd.DataFrame) -> Score:
     """The questions depend only on the rows and the number of variables."""
-    if not isinstance(rows, pd.DataFrame) or rows.columns.has_duplicates or rows.empty:
-        raise InputError("The rows to score must be a DataFrame with distinct column names.")
-    if absent := [name for name in model.variables if name not in rows]:
-        raise InputError(f"The rows to score lack the column(s) {listing(absent)}. Add them.")
+    check_rows(model, rows)
     findings = encode(rows, model.codings)
     if (unreadable := findings.cells == INVALID).any():
         names = [

@@ -1,17 +1,14 @@
-"""Reading a graph from a file of any known format, and writing one."""
+"""Reading a graph from a file of any known format."""
 
-import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
 
-from ngm.errors import InputError, listing
+from ngm.errors import InputError
 from ngm.graphs.formats import causal, general, networks, tabular
 from ngm.graphs.formats.drawing import Drawing
-from ngm.storage import write_atomically
 from ngm.tables.delimited import Source, decode, read_bytes
 
 _MOST_BYTES = 200_000_000
@@ -29,12 +26,6 @@ _XML_READERS = {
     "graphml": general.read_graphml,
     "bif": networks.read_xmlbif,
     "smile": networks.read_xdsl,
-}
-WRITERS: dict[str, Callable[[nx.Graph], str]] = {
-    ".csv": tabular.write_edge_list,
-    ".dot": general.write_dot,
-    ".dagitty": causal.write_dagitty,
-    ".graphml": general.write_graphml,
 }
 
 
@@ -59,16 +50,6 @@ def read_graph(source: Source) -> nx.Graph:
     except RecursionError as error:
         raise InputError("The graph's file is nested too deeply. Simplify it.") from error
     return drawing.graph()
-
-
-def write_graph(graph: nx.Graph, path: str | os.PathLike[str]) -> None:
-    """Write the format that the path ends in: .csv, .dot, .dagitty or .graphml."""
-    path = Path(path).expanduser()
-    if not isinstance(graph, nx.Graph):
-        raise InputError("The graph must be a networkx graph. Use read_graph or recover_graph.")
-    if path.suffix.lower() not in WRITERS:
-        raise InputError(f"End the file's name in one of {listing(WRITERS)}.")
-    write_atomically(path, WRITERS[path.suffix.lower()](graph).encode())
 
 
 def _read_xml(text: str, drawing: Drawing) -> None:

@@ -5,9 +5,17 @@ import unicodedata
 from collections.abc import Hashable, Sequence
 
 import networkx as nx
+import pandas as pd
 
 from ngm.errors import InputError, nearest
-from ngm.tables.schema import Name
+from ngm.tables.schema import Name, Schema, schema_for
+
+
+def matched(table: pd.DataFrame, graph: nx.Graph, schema: Schema | None) -> tuple[nx.Graph, Schema]:
+    """A copy of the graph under the table's names, and the schema with every node modelled."""
+    schema = schema_for(table, schema)
+    graph = nx.relabel_nodes(graph, match_names(graph, schema.names))
+    return graph, schema.applied_to(table, needed=graph)
 
 
 def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name]:

@@ -1,121 +1,152 @@
-"""Partial correlations between columns of any kind, from one matrix inverse."""
+"""Partial correlations between columns: how two are linked once the others are held fixed."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import scipy.linalg
 
+from ngm.graphs.features import FeatureBlocks, Moments
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import Coding, Findings
 
-_VALUES_PER_BATCH = 8_000_000
-_INTERACTION_WORK = 2e10  # multiplications; sets how many rows the search for interactions reads
-_INTERACTION_PARTNERS = 16
+_MOST_PREDICTORS = 40
+_ROWS_PER_PREDICTOR = 8
+_VALUES_PER_BATCH = 4_000_000
+_RIDGE = 1e-4  # keeps copies of a column apart
 
 
 @dataclass(frozen=True)
 class Partials:
-    """`[column, column]` measures of each pair's link with the other columns held fixed."""
+    """`[column, column]` summaries of the partial correlations between two columns' features."""
 
-    total: Floats  # the sum of the squared partial canonical correlations
-    of_values: Floats  # the part of that which is between recorded values, not blanks
-    largest: Floats  # the largest squared partial correlation of two single features
-    leading: Floats  # the signed partial correlation of the two first features
-    residuals: Floats  # [column, feature]: weights that give what the others leave unexplained
+    total: Floats  # the sum of their squares
+    evidence: Floats  # a χ² for the link, less what its spare parameters cost
+    leading: Floats  # that of the two first features, with its sign
+    strength: Floats  # from 0 to 1: the link between recorded values, less what chance adds
 
+    @classmethod
+    def of(cls, correlations: Floats, blocks: FeatureBlocks, features: Integers, rows: int) -> Self:
+        """From the partial correlations of some features, which are in ascending order."""
+        sizes = np.unique(blocks.owners[features], return_counts=True)[1]
+        is_value = blocks.is_value[features]
+        starts = np.cumsum(sizes) - sizes
+        squares = correlations**2
 
-class FeatureBlocks:
-    """The columns that vary, each as a small block of features (`Coding.contrasts`)."""
+        def by_block(combine: np.ufunc, terms: Floats) -> Floats:
+            merged = combine.reduceat(combine.reduceat(terms, starts), starts, 1)
+            np.fill_diagonal(merged, 0)
+            return merged
 
-    def __init__(self, codings: Sequence[Coding], findings: Findings) -> None:
-        blocks = [coding.contrasts() for coding in codings]
-        varying = [at for at, block in enumerate(blocks) if block.size]
-        self.codings = [codings[at] for at in varying]
-        self.rows = len(findings)
-        self._cells = findings.cells[varying]
-        self._blocks = [blocks[at] for at in varying]
-        self.sizes = np.array([block.shape[1] for block in self._blocks], dtype=int)
-        self._starts = np.cumsum(self.sizes) - self.sizes
-
-        features = int(self.sizes.sum())
-        self._covariance = np.zeros((features, features))
-        step = _VALUES_PER_BATCH // max(1, features)
-        for start in range(0, self.rows if features else 0, step):
-            batch = self._features(slice(start, start + step))
-            self._covariance += batch @ batch.T / self.rows
-
-    def partials(self, columns: Sequence[int] | None = None) -> Partials:
-        """The links among some columns, or all, from the inverse of their covariance."""
-        chosen = np.arange(len(self.sizes)) if columns is None else np.array(columns)
-        sizes = self.sizes[chosen]
-        starts, count = np.cumsum(sizes) - sizes, int(sizes.sum())
-        features = self._features_of(chosen)
-        # The ridge keeps copies of a column, and tables wider than they are long, invertible.
-        ridge = np.clip((count / self.rows) ** 2, 1e-4, 1) * np.eye(count)
-        precision = np.linalg.inv(self._covariance[np.ix_(features, features)] + ridge)
-        roots = [np.linalg.cholesky(precision[s, s]) for s in map(slice, starts, starts + sizes)]
-        whiten = scipy.linalg.block_diag(np.zeros((0, 0)), *map(np.linalg.inv, roots))
-        squares = (whiten @ precision @ whiten.T) ** 2
-
-        is_value = np.ones(count)
-        is_value[(starts + sizes - 1)[np.array([self.codings[c].blanks for c in chosen]) > 0]] = 0
-        first = precision[np.ix_(starts, starts)]
-        return Partials(
-            total=_by_block(np.add, squares, starts),
-            of_values=_by_block(np.add, squares * np.outer(is_value, is_value), starts),
-            largest=_by_block(np.maximum, squares, starts),
-            leading=-first / np.sqrt(np.outer(np.diag(first), np.diag(first))),
-            residuals=precision[starts],
+        # Chance lifts every square, so the first one counts in full and the rest if they stand out.
+        leading = correlations[np.ix_(starts, starts)] * ~np.eye(len(sizes), dtype=bool)
+        counts = np.add.reduceat(is_value, starts, dtype=int)
+        others = np.maximum(np.outer(counts, counts) - 1, 0)
+        first = leading**2 * np.outer(is_value[starts], is_value[starts])
+        rest = by_block(np.add, squares * np.outer(is_value, is_value)) - first
+        chance = (others + 4 * np.sqrt(2 * others)) / rows
+        beyond = (rest - chance**2 / rest.clip(1e-12)).clip(0)
+        # Three tests: the first features; the whole blocks, by AIC; and the best pair of features.
+        total, parameters = by_block(np.add, squares), np.outer(sizes, sizes)
+        best = rows * by_block(np.maximum, squares) - 2 * np.log(parameters) - 2
+        return cls(
+            total=total,
+            evidence=np.max([rows * leading**2, rows * total - 2 * parameters, best], axis=0),
+            leading=leading,
+            strength=np.sqrt((first + beyond).clip(max=1)),
         )
 
-    def unexplained(self, target: int, given: Sequence[int]) -> Floats:
-        """For each column, the largest χ² between a feature of it and one of the target, given
-        only some columns."""
-        own, fixed = self._features_of([target]), self._features_of(given)
-        covariance = self._covariance
-        known = covariance[np.ix_(fixed, fixed)] + 1e-6 * np.eye(len(fixed))
-        explained = np.linalg.solve(np.linalg.cholesky(known), covariance[fixed])
-        variances = (1 - (explained**2).sum(0)).clip(1e-4)
-        residual = covariance[own] - explained[:, own].T @ explained
-        squares = (residual**2 / np.outer(variances[own], variances)).max(0)
-        scores = (self.rows - len(fixed)) * np.maximum.reduceat(squares, self._starts)
-        scores[[target, *given]] = 0
-        return scores
-
-    def interactions(self, partials: Partials) -> Iterator[tuple[int, int, int, float]]:
-        """(target, a, b, χ²): how much the product of a and b explains of what is left of target.
-
-        This finds effects with no linear trace, such as a drug that helps men and harms women.
-        For each target, `a` runs over its closest partners and `b` is the best match for `a`.
-        """
-        columns = len(self.sizes)
-        if columns < 3:
-            return
-        rows = int(np.clip(_INTERACTION_WORK / _INTERACTION_PARTNERS / columns**2, 1_000, 20_000))
-        features = self._features(slice(0, None, -(-self.rows // rows)))
-        leading = features[self._starts].astype(np.float32)
-        squares = leading**2
-        for target, residual in enumerate((partials.residuals @ features).astype(np.float32)):
-            closest = np.argsort(-partials.total[target], kind="stable")
-            partners = closest[closest != target][:_INTERACTION_PARTNERS]
-            weighted = leading[partners] * residual
-            # Each product's own variance keeps the test fair for rare states and heavy tails.
-            scores = (weighted @ leading.T) ** 2 / (weighted**2 @ squares.T + 1e-12)
-            scores[:, target] = scores[np.arange(len(partners)), partners] = 0
-            for a, row in zip(partners, scores, strict=True):
-                yield target, int(a), int(row.argmax()), float(row.max())
-
-    def _features_of(self, columns: Sequence[int] | Integers) -> Integers:
-        spans = (range(self._starts[c], self._starts[c] + self.sizes[c]) for c in columns)
-        return np.array([feature for span in spans for feature in span], dtype=int)
-
-    def _features(self, rows: slice) -> Floats:
-        cells = self._cells[:, rows]
-        return np.vstack([b.T.take(at, 1) for b, at in zip(self._blocks, cells, strict=True)])
+    @property
+    def size(self) -> Floats:
+        """From 0 to 1: the whole link, blanks included, with nothing taken off for chance."""
+        return np.sqrt(self.total.clip(max=1))
 
 
-def _by_block(combine: np.ufunc, squares: Floats, starts: Integers) -> Floats:
-    merged = combine.reduceat(combine.reduceat(squares, starts), starts, 1)
-    np.fill_diagonal(merged, 0)
-    return merged
+def partials_among(
+    blocks: FeatureBlocks,
+    features: Integers | None = None,
+    barred: np.ndarray | None = None,
+    moments: Moments | None = None,
+) -> tuple[Partials, Floats]:
+    """The links among the columns of some features, and the weights of each feature's residual.
+
+    Holding every other feature fixed would spend the rows on features that do not matter. So each
+    is regressed on those that clearly help to predict it, and a pair's two estimates are averaged.
+    `barred` pairs of columns may not help each other. `moments` stand in for those of all rows.
+    """
+    at = np.arange(len(blocks.owners)) if features is None else features
+    owners, count, rows = blocks.owners[at], len(at), (moments or blocks).rows
+    covariance = (moments or blocks.moments).covariance[np.ix_(at, at)]
+    scales = np.sqrt(covariance.diagonal() + _RIDGE)
+    correlation = covariance / np.outer(scales, scales)
+    np.fill_diagonal(correlation, 1)
+    most = min(_MOST_PREDICTORS, count, max(1, rows // _ROWS_PER_PREDICTOR))
+    least = (2 * np.log(count) + 2) / rows  # a square that chance hardly reaches
+    # Where a test is blank for all men, sex is the predictor and not the blank.
+    handicap = np.where(blocks.is_value[at], 1, 0.9)
+    partial, weights = np.zeros((2, count, count))
+    step = max(1, _VALUES_PER_BATCH // (most * count))
+    for targets in np.array_split(np.arange(count), range(step, count, step)):
+        allowed = owners[targets, None] != owners
+        if barred is not None:
+            allowed &= ~barred[np.ix_(owners[targets], owners)]
+        chosen = _select(correlation, targets, allowed * handicap, most, least)
+        partial[targets], weights[targets] = _regress(correlation, targets, chosen, least)
+        partial[targets] *= allowed
+    return Partials.of((partial + partial.T) / 2, blocks, at, rows), weights / scales
+
+
+def _select(
+    correlation: Floats, targets: Integers, favour: Floats, most: int, least: float
+) -> Integers:
+    """`[target, slot]`: the target, then its best predictors in turn, then -1 in unused slots."""
+    chosen = np.full((len(targets), most + 1), -1)
+    chosen[:, 0] = targets
+    basis = np.zeros((len(targets), most, len(correlation)))  # a growing Cholesky factor
+    left, variances = correlation[targets], np.ones(favour.shape)
+    going = np.arange(len(targets))
+    for slot in range(most):
+        squares = favour[going] * left[going] ** 2 / variances[going]
+        best = squares.argmax(1)
+        helps = squares.max(1) > least * variances[going, targets[going]]
+        going, best = going[helps], best[helps]
+        if not len(going):
+            return chosen[:, : slot + 1]
+        explained = (basis[going, :slot, best][:, None] @ basis[going, :slot])[:, 0]
+        new = (correlation[best] - explained) / np.sqrt(variances[going, best])[:, None]
+        chosen[going, slot + 1], basis[going, slot] = best, new
+        left[going] -= new[np.arange(len(going)), targets[going], None] * new
+        variances[going] = (variances[going] - new**2).clip(_RIDGE / 10)
+    return chosen
+
+
+def _regress(
+    correlation: Floats, targets: Integers, chosen: Integers, least: float
+) -> tuple[Floats, Floats]:
+    """Each target's partial correlations given its predictors, and its residual's weights."""
+    slots, lines = np.eye(chosen.shape[1]), np.arange(len(targets))
+
+    def among(used: np.ndarray) -> Floats:
+        block = correlation[chosen[:, :, None], chosen[:, None]]
+        return np.where(used[:, :, None] & used[:, None], block, slots)
+
+    used = chosen >= 0
+    while True:  # an early predictor may only have stood in for later ones
+        precision = np.linalg.inv(among(used))
+        diagonal = precision.diagonal(axis1=1, axis2=2)
+        inside = -precision[:, 0] / np.sqrt(diagonal[:, :1] * diagonal)
+        squares = np.where(used, inside**2, np.inf)
+        squares[:, 0] = np.inf
+        if not (spare := squares.min(1) < least).any():
+            break
+        used[spare, squares.argmin(1)[spare]] = False
+
+    predictors = used & (slots[0] == 0)
+    whiten = np.linalg.inv(np.linalg.cholesky(among(predictors)))
+    explained = whiten @ (correlation[chosen] * predictors[:, :, None])
+    variances = (1 - (explained**2).sum(1)).clip(_RIDGE / 10)
+    left = correlation[targets] - (explained[lines, :, targets][:, None] @ explained)[:, 0]
+    partial = left / np.sqrt(variances * variances[lines, targets, None])
+    weights = np.zeros_like(partial)
+    line, slot = used.nonzero()
+    partial[line, chosen[used]] = inside[used]
+    weights[line, chosen[used]] = precision[line, 0, slot] / precision[line, 0, 0]
+    return partial, weights

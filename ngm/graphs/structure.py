@@ -10,7 +10,7 @@ from ngm.errors import InputError
 from ngm.tables.schema import Name, Record
 
 EdgeKind = Literal["directed", "undirected", "bidirected"]
-Edge = tuple[Hashable, Hashable, EdgeKind]
+Edge = tuple[Name, Name, EdgeKind]
 # Nodes of which one must have evidence at or below it for a message to pass; None for always.
 Gate = set[int] | None
 

@@ -67,6 +67,9 @@ class Model(ABC):
     def graph(self) -> nx.Graph:
         return self.description.structure.graph()
 
+    def coding(self, name: Name) -> Coding:
+        return self.codings[self._inputs.variable(name)]
+
     def query(self, evidence: Evidence | None = None) -> Beliefs:
         """The belief about every variable, given `{name: value}` findings."""
         findings, numbers = self._inputs.evidence(evidence)

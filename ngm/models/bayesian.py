@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ngm.errors import InputError, listing
-from ngm.graphs.tabu import unlinked_network
+from ngm.graphs.recovery.tabu import unlinked_network
 from ngm.models.base import Description, Model, random_generator
 from ngm.models.exact import Tables
 from ngm.models.families import Families, base_rates, family_counts, likeliest_weight, smoothed
@@ -84,7 +84,7 @@ class BayesianNetwork(Model):
         description, findings = prepare(table, dag, schema, seed)
         bands = Bands(description.codings, bins)
         families = _families(description, bands.lengths)
-        levels, tables = bands.levels(findings), []
+        levels, tables = bands.levels(findings.cells), []
         reporter = Reporter(len(levels), on_progress)
         for variable, parents in enumerate(families.parents):
             shape = [bands.lengths[v] for v in (*parents, variable)]
@@ -104,7 +104,7 @@ class BayesianNetwork(Model):
         return cls(_Settings.model_validate(stored), tables)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        distinct, rows = np.unique(self._bands.levels(findings), axis=1, return_inverse=True)
+        distinct, rows = np.unique(self._bands.levels(findings.cells), axis=1, return_inverse=True)
         if distinct.shape[1] <= _MOST_ROWS_ONE_BY_ONE:
             answers = self._propagated(distinct, targets)
         else:  # pyAgrum takes one row at a time; the same sums are far quicker in batches
@@ -127,7 +127,7 @@ class BayesianNetwork(Model):
         self, evidence: Findings, rows: int, rng: np.random.Generator
     ) -> dict[int, pd.Series]:
         drawn = {}
-        levels = self._tables.draw(_as_findings(self._bands.levels(evidence)), rows, rng)
+        levels = self._tables.draw(_as_findings(self._bands.levels(evidence.cells)), rows, rng)
         for variable, at in levels.items():
             coding = self.codings[variable]
             if coding.bins is not None:

@@ -20,13 +20,13 @@ from ngm.models.training import (
     Folds,
     HeldOut,
     Plan,
-    is_worse,
     torch_generator,
     train,
     usable_device,
 )
 from ngm.models.wiring import Schedule, Wiring
 from ngm.progress import OnProgress, Reporter
+from ngm.significance import is_worse
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
 from ngm.tables.schema import Record, Schema

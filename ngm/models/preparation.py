@@ -3,20 +3,18 @@
 import networkx as nx
 import pandas as pd
 
-from ngm.graphs.names import match_names
+from ngm.graphs.names import matched
 from ngm.graphs.structure import Structure
 from ngm.models.base import Description
 from ngm.tables.encoding import Findings, encode, fit_codings
-from ngm.tables.schema import Schema, schema_for
+from ngm.tables.schema import Schema
 
 
 def prepare(
     table: pd.DataFrame, graph: nx.Graph, schema: Schema | None, seed: int
 ) -> tuple[Description, Findings]:
     """Check the inputs against each other, and code the rows."""
-    schema = schema_for(table, schema)
-    graph = nx.relabel_nodes(graph, match_names(graph, schema.names))
-    schema = schema.applied_to(table, needed=graph)
+    graph, schema = matched(table, graph, schema)
     codings = fit_codings(table, schema)
     description = Description(
         codings=codings,

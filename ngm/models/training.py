@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ngm.errors import InputError
 from ngm.models.masking import Questions
 from ngm.progress import Reporter
+from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Findings
 from ngm.tables.schema import Record
@@ -142,12 +143,6 @@ def train(
             break
         reporter.step(loss)
     return kept
-
-
-def is_worse(losses: Floats, others: Floats) -> bool:
-    """Whether losses exceed others on the same rows by two standard errors. NaN counts as worse."""
-    gaps = losses - others
-    return not gaps.mean() <= 2 * gaps.std() / math.sqrt(gaps.size)
 
 
 def usable_device(name: str | torch.device) -> torch.device:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ngm.tables.bins import Floats, Integers, normal_scores
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import UNKNOWN, Coding
 
 USUAL_BANDS = 5
 
@@ -21,10 +21,10 @@ class Bands:
             for levels, coding in zip(self.of_cell, codings, strict=True)
         ]
 
-    def levels(self, findings: Findings) -> Integers:
-        """`[variable, row]` levels, or `UNKNOWN`."""
-        pairs = zip(self.of_cell, findings.cells, strict=True)
-        return np.array([np.where(cells == UNKNOWN, UNKNOWN, of[cells]) for of, cells in pairs])
+    def levels(self, cells: Integers) -> Integers:
+        """`[variable, row]` cells as levels, or `UNKNOWN`."""
+        pairs = zip(self.of_cell, cells, strict=True)
+        return np.array([np.where(at == UNKNOWN, UNKNOWN, of[at]) for of, at in pairs])
 
     def gathered(self, variable: int, cells: Floats) -> Floats:
         """`[..., cell]` probabilities as `[..., level]` ones."""

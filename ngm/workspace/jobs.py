@@ -1,43 +1,19 @@
-"""Training jobs. Each is a detached process that talks to the dashboard through its folder."""
+"""The kinds of background work, each with the files that it leaves."""
 
-import os
-import shutil
-import subprocess
-import sys
-import threading
-import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
 
-from filelock import FileLock, Timeout
+import pandas as pd
 
 from ngm.analysis.ranking import Score
-from ngm.errors import InputError
-from ngm.storage import write_atomically
-from ngm.workspace.folder import item_folders, new_item_folder
-from ngm.workspace.records import Order, SavedGraph, Status, read_record, write_record
-
-Stage = Literal["status", "check"]  # training the model, then scoring it; each names its record
-
-_ORDER = "order.json"
-_SECONDS_TO_START = 60
-_STOPPED = "Training stopped before it finished, perhaps for lack of memory. Start it again."
+from ngm.workspace.graphs import SavedGraph
+from ngm.workspace.records import ComparisonOrder, Order, SearchOrder, Status, read_record
+from ngm.workspace.tasks import Task
 
 
-@dataclass(frozen=True)
-class Job:
-    """A handle on a job's folder, which also holds the model once it is trained."""
+class Job(Task):
+    """Training a model, which then stays in the folder, and checking it."""
 
-    folder: Path
-
-    @classmethod
-    def start(cls, parent: Path, order: Order) -> Self:
-        job = cls(new_item_folder(parent))
-        job.report(Status())
-        write_record(order, job.folder / _ORDER)
-        job._launch()
-        return job
+    PLACE = "models"
 
     def start_check(self) -> None:
         """Score a trained model that has no score. Training does so by itself."""
@@ -45,28 +21,14 @@ class Job:
         self.report(Status(), "check")
         self._launch()
 
-    def _launch(self) -> None:
-        # The work is many small steps: more threads gain little, and the pages need a core.
-        threads = min(4, max(1, (os.cpu_count() or 1) - 1))
-        process = subprocess.Popen(
-            # -P: a user's file in the working folder must not shadow a library.
-            [sys.executable, "-P", "-m", "ngm.workspace.worker", str(self.folder)],
-            env=os.environ | {"OMP_NUM_THREADS": str(threads)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
-        threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
-
-    @classmethod
-    def all_in(cls, parent: Path) -> list[Self]:
-        return [cls(folder) for folder in item_folders(parent, _ORDER)]
-
     @property
     def model_path(self) -> Path:
         return self.folder / "model.ngm"
+
+    @property
+    def twin_path(self) -> Path:
+        """The model trained again on the same graph, without the held-out rows."""
+        return self.folder / "twin.ngm"
 
     @property
     def own_graph_path(self) -> Path:
@@ -76,12 +38,8 @@ class Job:
     def score_path(self) -> Path:
         return self.folder / "score.json"
 
-    def lock(self) -> FileLock:
-        """Held by the worker for as long as it lives."""
-        return FileLock(self.folder / "worker.lock")
-
     def order(self) -> Order:
-        return read_record(Order, self.folder / _ORDER)
+        return read_record(Order, self.order_path)
 
     def graph(self) -> SavedGraph:
         """The graph that the model uses."""
@@ -95,37 +53,51 @@ class Job:
         """Where the scoring stands, if it was ever started."""
         return self.status("check") if (self.folder / "check.json").exists() else None
 
-    def status(self, stage: Stage = "status") -> Status:
-        path = self.folder / f"{stage}.json"
-        try:
-            status = read_record(Status, path)
-        except InputError as error:  # one damaged job must not hide the others
-            return Status(state="failed", message=str(error))
-        if not status.is_running:
-            return status
-        if self.is_cancelled():
-            return status.model_copy(update={"state": "cancelled"})
-        try:
-            with self.lock().acquire(timeout=0):
-                status = read_record(Status, path)  # it may have finished since the first look
-        except Timeout:
-            return status
-        just_started = time.time() - path.stat().st_mtime < _SECONDS_TO_START
-        if not status.is_running or (status.state == "starting" and just_started):
-            return status
-        return status.model_copy(update={"state": "failed", "message": _STOPPED})
+    def is_being_checked(self) -> bool:
+        check = self.check()
+        return check is not None and check.is_running
 
-    def report(self, status: Status, stage: Stage = "status") -> None:
-        write_record(status, self.folder / f"{stage}.json")
+
+class Search(Task):
+    """Recovering a graph, which then joins the project's graphs."""
+
+    PLACE = "searches"
+
+    def order(self) -> SearchOrder:
+        return read_record(SearchOrder, self.order_path)
+
+
+class ComparisonJob(Task):
+    """Ranking the pairs on which some models disagree, perhaps after training two of its own."""
+
+    PLACE = "comparisons"
+
+    @property
+    def pairs_path(self) -> Path:
+        return self.folder / "pairs.parquet"
+
+    @property
+    def own_order_path(self) -> Path:
+        """The order once more, with the models that the job started."""
+        return self.folder / "models.json"
+
+    def order(self) -> ComparisonOrder:
+        own = self.own_order_path
+        return read_record(ComparisonOrder, own if own.exists() else self.order_path)
+
+    def jobs(self) -> list[Job]:
+        return [Job(self.folder.parent.parent / Job.PLACE / name) for name in self.order().models]
+
+    def pairs(self) -> pd.DataFrame | None:
+        """`Comparison.pairs`. `favoured` holds the models' folder names, and is added last."""
+        try:
+            return pd.read_parquet(self.pairs_path)
+        except (OSError, ValueError):
+            return None
 
     def cancel(self) -> None:
-        """The worker stops at its next training step."""
-        write_atomically(self.folder / "cancel", b"")
-
-    def is_cancelled(self) -> bool:
-        return (self.folder / "cancel").exists() or not (self.folder / _ORDER).exists()
-
-    def delete(self) -> None:
-        (self.folder / _ORDER).unlink(missing_ok=True)
-        # A worker that has yet to notice may still hold its lock file open.
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Also stops the models that it is still training."""
+        super().cancel()
+        for job in self.jobs() if self.own_order_path.exists() else []:
+            if job.status().is_running:
+                job.cancel()

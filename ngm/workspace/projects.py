@@ -1,33 +1,36 @@
-"""A project: one table, its schema, its graph, and the models trained on them."""
+"""A project: one table, its schema, its graphs, and the models trained on them."""
 
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import networkx as nx
 import pandas as pd
-from filelock import FileLock
 
 from ngm.errors import InputError
+from ngm.graphs.measures import measure_edges
 from ngm.graphs.names import match_names
-from ngm.graphs.recovery import measure_edges, recover_graph
+from ngm.graphs.recovery.rules import Recovery
 from ngm.storage import write_atomically
 from ngm.tables.files import read_table
 from ngm.tables.schema import Name, Schema, State, schema_for
 from ngm.workspace.folder import item_folders, new_item_folder
-from ngm.workspace.jobs import Job
+from ngm.workspace.graphs import Origin, SavedGraph
+from ngm.workspace.jobs import ComparisonJob, Job, Search
 from ngm.workspace.records import (
     Case,
+    ComparisonOrder,
     Order,
     ProjectRecord,
     Recipe,
-    SavedGraph,
+    SearchOrder,
     read_record,
     write_record,
 )
+from ngm.workspace.shelf import Shelf, change_record
 
 _RECORD = "project.json"
 
@@ -73,59 +76,99 @@ class Project:
     def table(self) -> pd.DataFrame:
         return read_table(self.folder / "table.parquet")
 
-    def set_schema(self, table: pd.DataFrame, schema: Schema) -> None:
-        """Change the columns' kinds. A recovered graph is recovered again, to match them."""
-        schema = schema.applied_to(table)
-        graph = self.record().graph
-        if graph is not None and graph.origin == "recovered":
-            graph = _recovered(table, schema)
-        elif graph is not None:
-            measured = measure_edges(table, graph.structure.graph(), schema)
-            graph = SavedGraph.of(measured, graph.origin, graph.notes)
-        self._change(columns=schema, graph=graph)
+    @property
+    def graphs(self) -> Shelf:
+        return Shelf(self.folder / _RECORD)
 
-    def set_graph(
-        self, table: pd.DataFrame, graph: nx.Graph, origin: Literal["uploaded", "sample"]
+    def set_schema(self, table: pd.DataFrame, schema: Schema) -> None:
+        """Change the columns' kinds, and bring the graphs into line with them."""
+        applied = schema.applied_to(table)
+
+        def changed(record: ProjectRecord) -> ProjectRecord:
+            graphs = [graph.with_columns(table, applied) for graph in record.graphs]
+            return record.with_graphs(graphs).model_copy(update={"columns": applied})
+
+        change_record(self.folder / _RECORD, changed)
+
+    def add_graph(
+        self, table: pd.DataFrame, graph: nx.Graph, origin: Origin, name: str = ""
     ) -> None:
+        """Keep a graph that the user brought, and use it."""
         schema = self.record().columns
         matches = match_names(graph, schema.names)
         notes = [f"'{n}' was matched to the column '{c}'." for n, c in matches.items() if n != c]
         applied = schema.applied_to(table, needed=matches.values())
+        revived = [c.name for c in applied.modelled if schema[c.name].kind == "left out"]
         notes += [
-            f"'{column.name}' was left out, and is now modelled because the graph names it."
-            for column in applied.modelled
-            if schema[column.name].kind == "left out"
+            f"'{c}' was left out, and is now modelled because the graph names it." for c in revived
         ]
-        saved = SavedGraph.of(measure_edges(table, graph, applied), origin, notes)
-        self._change(columns=applied, graph=saved)
+        saved = SavedGraph.of(measure_edges(table, graph, applied), origin, notes=notes, name=name)
+        if applied != schema:
+            self.set_schema(table, applied)
+        self.graphs.add(saved)
 
-    def recover_graph(self, table: pd.DataFrame) -> SavedGraph:
-        graph = _recovered(table, self.record().columns)
-        self._change(graph=graph)
-        return graph
+    def search(self, recovery: Recovery) -> Search:
+        """Start recovering a graph in the background."""
+        columns = self.record().columns
+        recovery.check(columns)
+        for earlier in self.searches():
+            if not earlier.status().is_running:
+                earlier.delete()
+        return Search.start(self.folder, SearchOrder(columns=columns, recovery=recovery))
+
+    def searches(self) -> list[Search]:
+        return Search.all_in(self.folder)
 
     def train(self, table: pd.DataFrame, seed: int = 0, recipe: Recipe | None = None) -> Job:
-        """Start a background job, recovering a graph first if the project has none."""
-        graph = self.record().graph or self.recover_graph(table)
+        """Start a background job on the graph in use, recovering one first if there is none."""
+        record = self.record()
+        graph = record.graph or self.graphs.add(
+            SavedGraph.recovered(table, record.columns, Recovery())
+        )
+        return self.train_on(graph, record.columns, seed, recipe)
+
+    def train_on(
+        self,
+        graph: SavedGraph,
+        columns: Schema,
+        seed: int = 0,
+        recipe: Recipe | None = None,
+        stands_aside: bool = False,
+        alongside: int = 0,
+    ) -> Job:
         order = Order(
             number=1 + max((job.order().number for job in self.jobs()), default=0),
             created=datetime.now(UTC),
-            columns=self.record().columns,
+            columns=columns,
             graph=graph,
             seed=seed,
             recipe=recipe or Recipe(),
+            stands_aside=stands_aside,
         )
         needs_dag = order.recipe.kind == "bayesian" and not order.finds_own_graph
         if needs_dag and (reason := graph.structure.why_no_dag()):
             raise InputError(
-                f"A Bayesian network needs arrows without a cycle, but {reason}. Upload another "
-                "graph, let the Graph page find the links, or choose another kind of model."
+                f"A Bayesian network needs arrows without a cycle, but {reason}. Edit the graph, "
+                "let the Graph page find arrows, or choose another kind of model."
             )
-        return Job.start(self.folder / "models", order)
+        return Job.start(self.folder, order, alongside)
+
+    def compare(self, order: ComparisonOrder) -> ComparisonJob:
+        """Start a comparison in the background, in place of any earlier one of the same models."""
+        for earlier in self.comparisons():
+            is_orphan = not all(job.order_path.exists() for job in earlier.jobs())
+            is_same = set(earlier.order().models) in (set(order.models), set())
+            if (is_orphan or is_same) and not earlier.status().is_running:
+                earlier.delete()
+        return ComparisonJob.start(self.folder, order)
+
+    def comparisons(self) -> list[ComparisonJob]:
+        """Newest first."""
+        return ComparisonJob.all_in(self.folder)
 
     def jobs(self) -> list[Job]:
         """Newest first."""
-        return Job.all_in(self.folder / "models")
+        return Job.all_in(self.folder)
 
     def running_jobs(self) -> list[Job]:
         return [job for job in self.jobs() if job.status().is_running]
@@ -146,23 +189,15 @@ class Project:
         write_record(Case(findings=list(findings.items())), self.folder / "case.json")
 
     def delete(self) -> None:
-        for job in self.jobs():
-            job.delete()
+        for task in (*self.comparisons(), *self.searches(), *self.jobs()):
+            task.delete()
         shutil.rmtree(self.folder)
-
-    def _change(self, **changes: object) -> None:
-        with FileLock(self.folder / "project.lock"):
-            write_record(self.record().model_copy(update=changes), self.folder / _RECORD)
 
 
 def is_current(order: Order, project: ProjectRecord) -> bool:
-    """Whether a model was trained on the columns and graph that the project has now."""
-    same_graph = project.graph is not None and order.graph.structure == project.graph.structure
-    return same_graph and order.columns == project.columns
-
-
-def _recovered(table: pd.DataFrame, schema: Schema) -> SavedGraph:
-    return SavedGraph.of(recover_graph(table, schema=schema), "recovered", [])
+    """Whether a model was trained on the project's present columns and on one of its graphs."""
+    has_graph = any(order.graph.structure == graph.structure for graph in project.graphs)
+    return has_graph and order.columns == project.columns
 
 
 def _touched(path: Path) -> int:

@@ -4,42 +4,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
-import networkx as nx
-
 from ngm.errors import InputError
-from ngm.graphs.structure import Structure
+from ngm.graphs.recovery.rules import Recovery
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
 from ngm.tables.schema import Name, Record, Schema, State
+from ngm.workspace.graphs import SavedGraph
 
 R = TypeVar("R", bound=Record)
-
-
-class SavedGraph(Record):
-    """A project's graph. `weights` and `signs` follow the order of `structure.edges`."""
-
-    structure: Structure
-    weights: list[float]
-    signs: list[int]
-    origin: Literal["recovered", "uploaded", "sample"]
-    notes: list[str] = []
-
-    @classmethod
-    def of(
-        cls,
-        measured: nx.Graph,
-        origin: Literal["recovered", "uploaded", "sample"],
-        notes: list[str],
-    ) -> Self:
-        structure = Structure.of(measured)
-        edges = [measured[structure.names[a]][structure.names[b]] for a, b, _ in structure.edges]
-        return cls(
-            structure=structure,
-            weights=[edge["weight"] for edge in edges],
-            signs=[edge["sign"] for edge in edges],
-            origin=origin,
-            notes=notes,
-        )
 
 
 class ProjectRecord(Record):
@@ -48,7 +20,18 @@ class ProjectRecord(Record):
     rows: int
     notes: list[str]
     columns: Schema
-    graph: SavedGraph | None = None
+    graph: SavedGraph | None = None  # the one in use
+    other_graphs: list[SavedGraph] = []
+
+    @property
+    def graphs(self) -> list[SavedGraph]:
+        """The one in use comes first."""
+        return [] if self.graph is None else [self.graph, *self.other_graphs]
+
+    def with_graphs(self, graphs: list[SavedGraph]) -> Self:
+        return self.model_copy(
+            update={"graph": next(iter(graphs), None), "other_graphs": graphs[1:]}
+        )
 
 
 class Case(Record):
@@ -74,15 +57,32 @@ class Order(Record):
     graph: SavedGraph
     seed: int
     recipe: Recipe = Recipe()
+    stands_aside: bool = False  # it does not become the model in use by being finished
 
     @property
     def finds_own_graph(self) -> bool:
-        """A Bayesian network needs arrows, which a recovered graph does not have."""
-        return self.recipe.kind == "bayesian" and self.graph.origin == "recovered"
+        """A Bayesian network needs arrows, which only Tabu search recovers."""
+        recovery = self.graph.recovery
+        return self.recipe.kind == "bayesian" and recovery is not None and recovery.method != "tabu"
+
+
+class SearchOrder(Record):
+    columns: Schema
+    recovery: Recovery
+
+
+class ComparisonOrder(Record):
+    """The folders of the models to compare, or else the method for a CI graph to train one on."""
+
+    models: list[str] = []
+    method: Literal["ci", "uglad"] = "ci"
 
 
 class Status(Record):
-    """Where a job stands. `losses` pairs a step with its held-out loss."""
+    """Where a task stands. `losses` pairs a step with its held-out loss.
+
+    `message` says what it is doing, or why it failed.
+    """
 
     state: Literal["starting", "training", "done", "failed", "cancelled"] = "starting"
     fraction: float = 0

@@ -26,7 +26,7 @@ class Sample:
         for name, states in self.orders.items():
             schema = schema.with_kind(name, "ordered", states)
         project = Project.create(workspace, self.title, table, schema)
-        project.set_graph(table, read_graph(folder / f"{self.stem}_graph.csv"), "sample")
+        project.add_graph(table, read_graph(folder / f"{self.stem}_graph.csv"), "sample")
         return project
 
 

@@ -20,7 +20,6 @@ from ngm.models.training import (
     Folds,
     HeldOut,
     Plan,
-    is_worse,
     snapshot,
     torch_generator,
     train,
@@ -28,6 +27,7 @@ from ngm.models.training import (
 )
 from ngm.models.understudy.network import MaskedNetwork
 from ngm.progress import OnProgress, Reporter
+from ngm.significance import is_worse
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Findings
 from ngm.tables.schema import Record, Schema

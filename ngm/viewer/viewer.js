@@ -1,9 +1,9 @@
 // vis-network draws the edges and handles zooming and dragging. The boxes are ordinary HTML laid
 // over its canvas, so that their bars are real buttons and their text stays sharp.
 
-const EDGE_COLOURS = { 1: "#2e8fcb", "-1": "#d55e00", 0: "#8c9199" };
 const HEAD = { enabled: true, scaleFactor: 0.7 };
 const ARROWS = { directed: { to: HEAD }, bidirected: { to: HEAD, from: HEAD }, undirected: {} };
+const OPEN_ARROW = { to: HEAD, from: { enabled: true, type: "circle", scaleFactor: 0.45 } };
 const MOST_CARDS_AS_GRAPH = 24;
 
 // What the user did to each scene, kept across reruns and page switches.
@@ -15,15 +15,19 @@ class Viewer {
     this.scene = scene;
     this.clicks = [];
     this.listeners = new AbortController();
-    if (!memories.has(scene.id)) {
+    // An edit leaves the boxes in place, and with them the camera and whatever was dragged.
+    const key = JSON.stringify(scene.nodes.map(({ name, x, y }) => [name, x, y]));
+    if (!memories.has(key)) {
       const places = scene.nodes.map(({ x, y }) => ({ x, y }));
       const view = hasCards && scene.nodes.length > MOST_CARDS_AS_GRAPH ? "list" : "graph";
-      memories.set(scene.id, { places, view, shown: scene.shown, selected: null, byChange: true });
+      memories.set(key, { places, view, selected: null, byChange: true });
     }
-    this.memory = memories.get(scene.id);
+    this.memory = memories.get(key);
+    if (this.memory.scene !== scene.id) Object.assign(this.memory, { scene: scene.id, shown: scene.shown });
     root.classList.toggle("has-cards", hasCards);
     this.layer = this.part(".boxes");
     this.makeBoxes();
+    this.makeLegend();
     this.makeNetwork();
     this.connectTools();
     this.refresh();
@@ -55,6 +59,39 @@ class Viewer {
     });
   }
 
+  makeLegend() {
+    const keys = this.part(".keys");
+    keys.replaceChildren();
+    this.tell();
+    this.only = null;
+    for (const entry of this.scene.legend) {
+      const { colour, dashed, text } = entry;
+      const key = element(keys, colour || dashed ? "button" : "span");
+      if (colour || dashed) {
+        element(key, "i", dashed ? "link dashed" : "link").style.color = colour ?? "";
+        key.title = "Show only these links";
+        key.onclick = () => {
+          this.only = this.only === entry ? null : entry;
+          for (const other of keys.children) other.classList.toggle("off", this.only !== null && other !== key);
+          this.refresh();
+        };
+      }
+      key.append(text);
+    }
+  }
+
+  tell(edge) {
+    this.part(".about").textContent = this.scene.edges[edge]?.note ?? "";
+  }
+
+  // Streamlit drops a click that the next one overtakes, so recent ones are sent again.
+  send(...on) {
+    const time = Math.max(Date.now(), (this.clicks.at(-1)?.time ?? 0) + 1);
+    this.clicks = this.clicks.filter((click) => time - click.time < 5000);
+    this.clicks.push({ time, on });
+    this.onClicks?.([...this.clicks]);
+  }
+
   makeNetwork() {
     const { nodes, edges } = this.scene;
     const strongest = edges[0]?.weight || 1;
@@ -71,9 +108,9 @@ class Viewer {
         id,
         from: edge.from,
         to: edge.to,
-        arrows: ARROWS[edge.kind],
-        dashes: edge.kind === "bidirected",
-        width: 1 + 3.5 * (edge.weight / strongest),
+        arrows: edge.open ? OPEN_ARROW : ARROWS[edge.kind],
+        dashes: edge.dashed && [7, 7],
+        width: 1.2 + 3.3 * (edge.weight / strongest),
       })),
     );
     this.network = new vis.Network(
@@ -84,7 +121,7 @@ class Viewer {
         layout: { improvedLayout: false },
         nodes: { chosen: false },
         edges: { smooth: false, chosen: false, arrowStrikethrough: false },
-        interaction: { selectConnectedEdges: false, zoomSpeed: 0.6 },
+        interaction: { hover: true, hoverConnectedEdges: false, selectConnectedEdges: false, zoomSpeed: 0.6 },
       },
     );
     this.network.on("afterDrawing", () => this.follow());
@@ -96,8 +133,13 @@ class Viewer {
       if (!this.memory.focused) for (const id of dragged) this.memory.places[id] = this.place(id);
       this.rememberCamera();
     });
-    this.network.on("click", ({ nodes: [id] }) => {
-      if (id !== undefined || !this.memory.focused) this.select(id ?? null);
+    this.network.on("hoverEdge", ({ edge }) => this.tell(edge));
+    this.network.on("blurEdge", () => this.tell());
+    this.network.on("click", ({ nodes: [id], edges: [edge] }) => {
+      if (id === undefined && edge !== undefined) {
+        this.tell(edge);
+        if (!this.cards) this.send(edges[edge].from, edges[edge].to);
+      } else if (id !== undefined || !this.memory.focused) this.select(id ?? null);
     });
   }
 
@@ -125,12 +167,7 @@ class Viewer {
     this.on(".boxes", "click", ({ target }) => {
       const bar = target.closest("[data-bar]");
       const node = Number(target.closest(".box")?.dataset.node);
-      if (!bar) return;
-      // Streamlit drops a click that the next one overtakes, so recent ones are sent again.
-      const time = Math.max(Date.now(), (this.clicks.at(-1)?.time ?? 0) + 1);
-      this.clicks = this.clicks.filter((click) => time - click.time < 5000);
-      this.clicks.push({ time, node, bar: Number(bar.dataset.bar) });
-      this.onBarClicks([...this.clicks]);
+      if (bar) this.send(node, Number(bar.dataset.bar));
     });
     this.on(".boxes", "wheel", (event) => {
       if (this.memory.view === "list") return;
@@ -177,12 +214,14 @@ class Viewer {
       this.place(id);
     });
     this.edges.update(
-      edges.map(({ from, to, sign, bent }, id) => {
+      edges.map(({ from, to, colour, dashed, bent }, id) => {
         const own = from === selected || to === selected;
         const opacity = near === null ? 0.75 : own ? 1 : 0.12;
-        const color = { color: EDGE_COLOURS[sign], opacity, inherit: false };
+        const color = { color: colour, opacity, inherit: false };
         const smooth = bent && !focused && { enabled: true, type: "curvedCW", roundness: 0.2 };
-        return { id, color, smooth, hidden: id >= shown && !own };
+        const { only } = this;
+        const visible = only ? (only.dashed ? dashed : only.colour === colour) : id < shown || own;
+        return { id, color, smooth, hidden: !visible };
       }),
     );
     this.root.classList.toggle("list", view === "list");
@@ -274,12 +313,13 @@ class Viewer {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".viewer");
+  root.style.setProperty("--above", `${data.above}px`);
   const draw = () => {
     if (root.viewer?.scene.id !== data.scene.id) {
       root.viewer?.destroy();
       root.viewer = new Viewer(root, data.scene, Boolean(data.cards));
     }
-    root.viewer.onBarClicks = (clicks) => setTriggerValue("click", clicks);
+    root.viewer.onClicks = (clicks) => setTriggerValue("click", clicks);
     if (data.cards) root.viewer.showCards(data.cards);
   };
   if (window.vis) draw();

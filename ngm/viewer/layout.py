@@ -1,4 +1,4 @@
-"""Where the viewer puts its boxes: in columns, at their real size, and never overlapping."""
+"""Where the viewer puts its boxes: in columns or a ring, at their real size, and never overlapping."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from ngm.tables.bins import Floats, Integers
 _ASPECT = 1.8
 _SWAP_BUDGET = 30_000_000  # swaps times boxes times edges: about half a second
 _MOST_FOR_STRESS_LAYOUT = 200
+_MOST_IN_A_RING, _CROWDED, _RING_ASPECT = 24, 2.7, 2.4  # crowded: edges for each box
 _ROOM_FOR_LAYERS = 1.5  # a DAG keeps its layers unless they shrink it by more than this
 
 
@@ -21,6 +22,8 @@ def place(sizes: Floats, edges: Sequence[tuple[int, int]], directed: bool, gap: 
     x, y = _by_distance(graph.to_undirected()).T
     if flows:
         x, y = _depths(graph), x
+    elif len(sizes) <= _MOST_IN_A_RING and len(graph.edges) > _CROWDED * len(sizes):
+        return _ring(sizes + gap / 2, np.arctan2(y, x))
     box = sizes.mean(0) + gap
 
     def extent(columns: Sequence[Integers]) -> float:
@@ -47,6 +50,15 @@ def boxes_in_the_way(centres: Floats, sizes: Floats, edges: Integers) -> Integer
     aside = np.abs(normal @ centres.T - (normal * start).sum(1)[:, None])
     along = (line @ centres.T - (line * start).sum(1)[:, None]) / (line**2).sum(1)[:, None]
     return ((aside < np.abs(normal) @ sizes.T / 2) & (np.abs(along - 0.5) < 0.49)).sum(1)
+
+
+def _ring(sizes: Floats, bearings: Floats) -> Floats:
+    """Boxes around an ellipse, so that many edges can cross its middle and none hides."""
+    angles = 2 * np.pi * (bearings.argsort().argsort() + 0.25) / len(sizes)
+    centres = np.column_stack([_RING_ASPECT * np.cos(angles), np.sin(angles)])
+    a, b = np.triu_indices(len(sizes), 1)
+    needed = (sizes[a] + sizes[b]) / 2 / np.abs(centres[a] - centres[b]).clip(1e-9)
+    return centres * max(needed.min(1).max(), 200)
 
 
 def _depths(dag: nx.DiGraph) -> Floats:

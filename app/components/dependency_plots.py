@@ -1,0 +1,125 @@
+"""One pair of columns under every compared model: the overall effect beside the direct one."""
+
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+import streamlit as st
+
+from components import charts, curves, findings, text
+from ngm.tables.files import csv_bytes
+from ngm.tables.schema import Name, State, label
+from ngm.workspace.projects import Project
+
+if TYPE_CHECKING:
+    from ngm.analysis.comparison import Comparison
+
+Effect = Literal["overall", "direct"]
+
+_VERDICTS = {
+    "agree": "The models agree on the overall effect.",
+    "differ": "The overall effects differ beyond the data's noise.",
+    "too little data": "There is too little data to say whether the overall effects differ.",
+}
+
+
+def open_pair(target: Name, on: Name) -> None:
+    st.session_state.update({"pair": (target, on), "compare-view": "Plots"})
+
+
+def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None, key: str) -> None:
+    model = next(iter(comparison.models.values()))
+    side, left, right = st.columns([3, 5, 5], gap="medium")
+    with side:
+        target, on = _choose_pair(comparison.variables, pairs)
+        column = model.coding(target).column
+        states = column.states
+        if len(comparison.models) > 1 and len(states) > 1:
+            states = (st.selectbox("Chance of", states, len(states) - 1, format_func=label),)
+        evidence = findings.offer(project, model, "Hold my findings fixed")
+    if target == on:
+        with left:
+            text.notice("Choose two different columns.")
+        return
+
+    evidence = {name: value for name, value in evidence.items() if name not in (target, on)}
+    effects: list[Effect] = ["overall", "direct"]
+    answers = {e: _curves(key, target, on, e, evidence, comparison) for e in effects}
+    held = answers["direct"].attrs["held"]
+    figures = [
+        curves.dependency(
+            answer,
+            None if answer.attrs["held"] or effect == "direct" else comparison.observed(target, on),
+            comparison.density(on, answer.attrs["held"]),
+            column,
+            model.coding(on).column,
+            states,
+        )
+        for effect, answer in answers.items()
+    ]
+    curves.share_scale(figures)
+    known = "and your findings are" if evidence else "is"
+    with left:
+        text.label("Overall effect", f"when only {on} {known} known")
+        charts.show(figures[0], "overall", 420, False)
+        rows = "" if evidence else "Observed: the table's own rows, with 95% error bars. "
+        st.caption(f"{rows}Grey blocks show where such cases lie; elsewhere a curve is a guess.")
+    with right:
+        text.label("Direct effect", "with its other neighbours held fixed")
+        charts.show(figures[1], "direct", 420, False)
+        fixed = "; ".join(f"{name}: {label(value)}" for name, value in held.items())
+        if len(held) > 3:
+            with st.expander(f"{text.count(len(held), 'column')} held fixed"):
+                text.aside(fixed)
+        else:
+            text.aside(f"Held fixed: {fixed}" if held else "It has no other neighbours.")
+    with side:
+        _verdict(pairs, target, on)
+        st.caption("Both plots show associations in this table, which need not be causes.")
+        st.download_button(
+            "Download the numbers", lambda: _numbers(answers), "dependency.csv", "text/csv"
+        )
+
+
+def _choose_pair(names: list[Name], pairs: pd.DataFrame | None) -> tuple[Name, Name]:
+    usual = (names[-1], names[0]) if pairs is None else tuple(pairs.iloc[0][["target", "on"]])
+    pair = st.session_state.get("pair", usual)
+    st.session_state["target"], st.session_state["on"] = pair if set(pair) <= set(names) else usual
+
+    def changed() -> None:
+        st.session_state["pair"] = st.session_state["target"], st.session_state["on"]
+
+    return (
+        st.selectbox("Show", names, format_func=str, key="target", on_change=changed),
+        st.selectbox("As it changes with", names, format_func=str, key="on", on_change=changed),
+    )
+
+
+def _verdict(pairs: pd.DataFrame | None, target: Name, on: Name) -> None:
+    if pairs is None:
+        return
+    row = pairs[pairs["target"].isin([target, on]) & pairs["on"].isin([target, on])].iloc[0]
+    words = _VERDICTS[row["verdict"]]
+    if row.get("favoured"):
+        words += f" Unseen rows favour {row['favoured']}."
+    text.notice(words, "note" if row["verdict"] == "agree" else "warning")
+
+
+def _numbers(answers: dict[Effect, pd.DataFrame]) -> bytes:
+    long = {
+        (effect, model): answer[model]
+        for effect, answer in answers.items()
+        for model in answer.columns.unique(0)
+    }
+    return csv_bytes(pd.concat(long, names=["effect", "model"]).reset_index(allow_duplicates=True))
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _curves(
+    key: str,
+    target: Name,
+    on: Name,
+    effect: Effect,
+    evidence: dict[Name, State],
+    _comparison: "Comparison",
+) -> pd.DataFrame:
+    return _comparison.curves(target, on, effect, evidence)

@@ -1,0 +1,80 @@
+"""The pairs of columns, ranked by how much the compared models disagree on them."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from components import text
+from ngm.tables.files import csv_bytes
+from ngm.tables.schema import Name
+
+_VERDICTS = {
+    "differ": "Differ beyond the data's noise",
+    "too little data": "Too little data to tell",
+    "agree": "Agree",
+}
+_MOST_SHOWN = 2_000
+
+
+def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name], None]) -> None:
+    counts = pairs["verdict"].value_counts().reindex(_VERDICTS, fill_value=0)
+    summary = (
+        f"Of {text.count(len(pairs), 'pair')}, the models agree on {counts['agree']:,} and "
+        f"differ on {counts['differ']:,}; for {counts['too little data']:,} the data cannot tell."
+    )
+    if "favoured" in pairs:
+        wins = pairs["favoured"][(pairs["verdict"] == "differ") & (pairs["favoured"] != "")]
+        if tally := [
+            f"{name} on {text.count(n, 'pair')}" for name, n in wins.value_counts().items()
+        ]:
+            summary += f" Where they differ, unseen rows favour {'; '.join(tally)}."
+    text.notice(summary)
+
+    top = pairs.head(_MOST_SHOWN)
+    joined = {
+        frozenset(pair): row for pair, row in zip(edges.index, edges.to_numpy() != "", strict=True)
+    }
+
+    def owners(target: Name, on: Name) -> str:
+        has = joined.get(frozenset((target, on)))
+        return "–" if has is None else "Every graph" if has.all() else ", ".join(edges.columns[has])
+
+    favoured = top["verdict"].map(lambda verdict: "–" if verdict == "agree" else "Neither clearly")
+    favoured = favoured.mask(top["favoured"] != "", top["favoured"]) if "favoured" in top else "…"
+    shown = pd.DataFrame(
+        {
+            "Column": top["target"].map(str),
+            "As it changes with": top["on"].map(str),
+            "Disagreement": top["gap"],
+            "Verdict": top["verdict"].map(_VERDICTS),
+            "Unseen rows favour": favoured,
+            "Joined in": list(map(owners, top["target"], top["on"])),
+        }
+    )
+
+    def picked() -> None:
+        for row, _ in st.session_state["pair-ranking"].selection.cells:
+            on_pick(top["target"].iloc[row], top["on"].iloc[row])
+
+    gap = st.column_config.ProgressColumn(
+        format="%.2f",
+        max_value=float(max(0.25, top["gap"].max())),
+        help="The typical distance between the models' curves, in standard deviations of the "
+        "column. 0.1 is noticeable: about 5 points of a 50% chance.",
+    )
+    st.dataframe(
+        shown,
+        hide_index=True,
+        height=min(388, 38 + 35 * len(shown)),
+        column_config={"Disagreement": gap},
+        key="pair-ranking",
+        on_select=picked,
+        selection_mode="single-cell",
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        rest = f" The download has the pairs beyond the first {_MOST_SHOWN:,}."
+        st.caption(f"Click a row to see its plots.{rest * (len(pairs) > _MOST_SHOWN)}")
+        st.download_button(
+            "Download the ranking", lambda: csv_bytes(pairs), "disagreements.csv", on_click="ignore"
+        )

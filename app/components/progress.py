@@ -1,0 +1,27 @@
+"""Watching a background task from a page."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from components import text
+from ngm.workspace.tasks import Task
+
+
+def watch(task: Task, activity: str, state: Callable[[], object] = lambda: None) -> None:
+    """Progress and Cancel. The page is drawn again when the task ends, or `state` changes."""
+    st.fragment(_show, run_every=0.7)(task, activity, state, state())
+
+
+def _show(task: Task, activity: str, state: Callable[[], object], before: object) -> None:
+    status = task.status()
+    if not status.is_running or state() != before:
+        st.rerun()
+    words = status.message or activity
+    if status.seconds_left and status.seconds_left > 1:
+        words += f": about {text.duration(status.seconds_left)} left"
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.progress(status.fraction, f"{words}…")
+        if st.button("Cancel", key=f"cancel:{task.folder.name}"):
+            task.cancel()
+            st.rerun()

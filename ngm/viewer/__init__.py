@@ -1,0 +1,1 @@
+"""The interactive picture of a graph, for the dashboard and for pages that stand alone."""

@@ -1,0 +1,84 @@
+"""The work of a comparison: two graphs and their models if it has none, then the ranking."""
+
+import time
+from collections.abc import Callable, Hashable
+
+import pandas as pd
+
+from ngm.analysis.disagreement import disagreements, favourites
+from ngm.analysis.splits import hold_out
+from ngm.errors import InputError
+from ngm.graphs.recovery.rules import Recovery
+from ngm.models.base import Model
+from ngm.models.loading import load
+from ngm.storage import write_atomically
+from ngm.workspace.fitting import fit
+from ngm.workspace.graphs import SavedGraph
+from ngm.workspace.jobs import ComparisonJob, Job
+from ngm.workspace.projects import Project
+from ngm.workspace.records import Status, write_record
+from ngm.workspace.running import Run
+
+_SECONDS_BETWEEN_LOOKS = 0.3
+
+
+def compare(task: ComparisonJob, project: Project, running: Run) -> None:
+    table = project.table()
+    if not task.order().models:
+        _start_models(task, project, table, running)
+    jobs = task.jobs()
+    running.begin("Training a model on each graph")
+    _wait_for(jobs, Job.status, running)
+    for job in jobs:
+        if not job.model_path.exists():
+            raise InputError(f"A model was not finished. {job.status().message}".strip())
+
+    running.begin("Comparing every pair of columns")
+    pairs = disagreements([load(job.model_path) for job in jobs], table, running.on_progress)
+    write_atomically(task.pairs_path, pairs.to_parquet())
+
+    running.begin("Checking the models on rows that they have not seen")
+    _wait_for(jobs, lambda job: job.check() or Status(state="done", fraction=1), running)
+    seen, unseen = hold_out(table, jobs[0].order().columns)
+    twins: dict[Hashable, Model] = {}
+    for job in jobs:
+        if not job.twin_path.exists():
+            running.begin(f"Checking model {job.order().number} on rows that it has not seen")
+            graph = job.graph().structure.graph()
+            fit(job.order(), seen, graph, running.on_progress).save(job.twin_path)
+        twins[job.folder.name] = load(job.twin_path)
+    pairs["favoured"] = list(map(list, favourites(twins, unseen, pairs)))
+    write_atomically(task.pairs_path, pairs.to_parquet())
+
+
+def _start_models(task: ComparisonJob, project: Project, table: pd.DataFrame, running: Run) -> None:
+    """The graphs are found without the held-out rows, so those can judge between them fairly."""
+    order, columns = task.order(), project.record().columns
+    seen, _ = hold_out(table, columns)
+    graphs = []
+    for name, method in (("CI graph", order.method), ("BN graph", "tabu")):
+        running.begin(f"Finding the {name}")
+        found = SavedGraph.recovered(seen, columns, Recovery.of(method=method), running.on_progress)
+        graphs.append(found.model_copy(update={"name": name, "spared_held_out": True}))
+    running.stop_if_cancelled()
+    is_first = not project.jobs()
+    models = [
+        project.train_on(
+            project.graphs.add(graph, use=False),
+            columns,
+            stands_aside=not (is_first and graph is graphs[0]),
+            alongside=1,
+        ).folder.name
+        for graph in graphs
+    ]
+    write_record(order.model_copy(update={"models": models}), task.own_order_path)
+    if task.is_cancelled():
+        task.cancel()
+
+
+def _wait_for(jobs: list[Job], status_of: Callable[[Job], Status], running: Run) -> None:
+    while busy := [status for status in map(status_of, jobs) if status.is_running]:
+        running.stop_if_cancelled()
+        slowest = min(busy, key=lambda status: status.fraction)
+        running.report(fraction=slowest.fraction, seconds_left=slowest.seconds_left)
+        time.sleep(_SECONDS_BETWEEN_LOOKS)

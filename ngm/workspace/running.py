@@ -1,0 +1,69 @@
+"""Running one stage of a task: its progress, its cancelling, and its outcome."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from ngm.errors import InputError, describe_fault
+from ngm.progress import Progress
+from ngm.storage import write_atomically
+from ngm.workspace.projects import Project
+from ngm.workspace.records import Status
+from ngm.workspace.tasks import Stage, Task
+
+T = TypeVar("T", bound=Task)
+
+_SECONDS_BETWEEN_REPORTS = 0.4
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Run:
+    def __init__(self, task: Task, stage: Stage) -> None:
+        self._task = task
+        self._stage: Stage = stage
+        self._status = Status(state="training")
+        self._started = self._reported = time.monotonic()
+
+    def on_progress(self, progress: Progress) -> None:
+        self.stop_if_cancelled()
+        losses = self._status.losses
+        if progress.held_out_loss is not None:
+            losses = [*losses, (progress.step, progress.held_out_loss)]
+        elif time.monotonic() - self._reported < _SECONDS_BETWEEN_REPORTS:
+            return
+        self.report(fraction=progress.fraction, seconds_left=progress.seconds_left, losses=losses)
+
+    def stop_if_cancelled(self, _: Progress | None = None) -> None:
+        if self._task.is_cancelled():
+            raise _Cancelled
+
+    def report(self, **changes: object) -> None:
+        self._reported = time.monotonic()
+        changes["seconds"] = self._reported - self._started
+        self._status = self._status.model_copy(update=changes)
+        self._task.report(self._status, self._stage)
+
+    def begin(self, activity: str) -> None:
+        """Say what comes next, and start the bar again."""
+        self.stop_if_cancelled()
+        self.report(message=activity, fraction=0.0, seconds_left=None, losses=[])
+
+
+def run(task: T, stage: Stage, work: Callable[[T, Project, Run], None]) -> None:
+    running = Run(task, stage)
+    running.report()
+    try:
+        work(task, Project(task.folder.parent.parent), running)
+        running.report(state="done", fraction=1.0, message="")
+    except _Cancelled:
+        running.report(state="cancelled", message="")
+    except InputError as error:
+        running.report(state="failed", message=str(error))
+    except Exception as error:
+        log = task.folder / "fault.txt"
+        write_atomically(log, describe_fault(error).encode())
+        message = f"The work met a fault in ngm. Try again, and send '{log}' with a bug report."
+        running.report(state="failed", message=message)

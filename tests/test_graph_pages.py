@@ -97,7 +97,11 @@ def test_one_button_compares_a_bn_graph_with_a_ci_graph(ui, survey, tmp_path):
     pd.testing.assert_series_equal(ranking["gap"], comparison.pairs["gap"], atol=1e-4)
     assert "favoured" in ranking
 
-    page.locator(".dvn-scroller").click(position={"x": 30, "y": 35 * 2.5}, delay=100)
+    corner = page.get_by_test_id("data-grid-canvas").bounding_box()
+    second_row = corner["x"] + 30, corner["y"] + 85
+    page.mouse.move(*second_row, steps=5)  # the grid misses a click that comes from nowhere
+    ui.settle()
+    page.mouse.click(*second_row)
     expect(page.locator(".xtitle").first).to_have_text(ranking["on"][1])
     ui.pick("Show", "cough")
     ui.pick("As it changes with", "smoker")

@@ -19,10 +19,10 @@ _MOST_SHOWN = 2_000
 
 def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name], None]) -> None:
     counts = pairs["verdict"].value_counts().reindex(_VERDICTS, fill_value=0)
-    summary = (
-        f"Of {text.count(len(pairs), 'pair')}, the models agree on {counts['agree']:,} and "
-        f"differ on {counts['differ']:,}; for {counts['too little data']:,} the data cannot tell."
-    )
+    summary = f"Of {text.count(len(pairs), 'pair')}, the models agree on {counts['agree']:,}"
+    summary += f" and differ on {counts['differ']:,}." if counts["differ"] else "."
+    if unsure := counts["too little data"]:
+        summary += f" For {unsure:,} there is too little data to tell."
     if "favoured" in pairs:
         wins = pairs["favoured"][(pairs["verdict"] == "differ") & (pairs["favoured"] != "")]
         if tally := [
@@ -66,7 +66,6 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
     st.dataframe(
         shown,
         hide_index=True,
-        height=min(388, 38 + 35 * len(shown)),
         column_config={"Disagreement": gap},
         key="pair-ranking",
         on_select=picked,

@@ -1,4 +1,4 @@
-"""Where the viewer puts its boxes: in columns or a ring, at their real size, and never overlapping."""
+"""Where the viewer puts its boxes: in columns or a ring, at their real size, never overlapping."""
 
 from collections.abc import Sequence
 

@@ -42,9 +42,10 @@ def library(name: str, data: Path) -> None:
     table, reading = timed(TABLES[name].read, data)
     graph, recovering = timed(ngm.recover_graph, table)
     dag, searching = timed(ngm.recover_graph, table, "tabu", score="bic")
-    print(
-        f"{name} {table.shape}: read {reading:.2f} s, ci {recovering:.2f} s, tabu {searching:.2f} s"
-    )
+    unrolling = timed(ngm.recover_graph, table, "uglad")[1]
+    checking = timed(ngm.missing_edges, table, dag)[1]
+    times = reading, recovering, unrolling, searching, checking
+    print_row(name, table.shape, *(f"{seconds:.2f}" for seconds in times))
     for kind in (ngm.NGM, ngm.Understudy, ngm.BayesianNetwork, ngm.PublishedNGM):
         model, fitting = timed(kind.fit, table, dag if kind is ngm.BayesianNetwork else graph)
         evidence = table[model.variables].iloc[0].dropna()[:3].to_dict()

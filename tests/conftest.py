@@ -4,12 +4,17 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import browser
 import ngm
 from truth import asia
 
+# The files run side by side, one on each core.
+torch.set_num_threads(1)
+threadpool_limits(1)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 

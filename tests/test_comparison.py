@@ -98,3 +98,12 @@ def test_problems_are_named(asia_model, asia_table, clinic_exact):
         comparison.observed("xray", "xray")
     with pytest.raises(ngm.InputError, match="Nearest: 'xray'"):
         comparison.curves("xrya", "lung", "direct")
+
+
+def test_models_far_apart_on_a_rare_exposure_do_not_agree():
+    rows = np.arange(2_000)
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2_000, 6)))
+    table = table.assign(exposed=rows < 12, ill=(rows < 7) | (rows % 5 == 0))
+    graphs = {"none": nx.DiGraph(), "linked": nx.DiGraph([("exposed", "ill")])}
+    models = {name: ngm.BayesianNetwork.fit(table, graph) for name, graph in graphs.items()}
+    assert ngm.Comparison(models, table).pairs["verdict"][0] == "too little data"

@@ -57,3 +57,9 @@ def test_every_independence_that_is_tested_is_a_d_separation(seed):
     }
     apart = set(map(frozenset, itertools.combinations(dag, 2))) - set(map(frozenset, dag.edges))
     assert tested == apart
+
+
+def test_a_mediator_with_blanks_is_not_blamed_on_the_graph():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(3_000, 3)).cumsum(1))
+    table.loc[::3, 1] = np.nan
+    assert ngm.missing_edges(table, nx.path_graph(3, nx.DiGraph)).empty

@@ -296,3 +296,9 @@ def test_tabu_marks_the_arrows_of_a_chain_but_not_of_a_collider(course):
     table = asia.sample(20_000, seed=0)[["tub", "lung", "either"]]
     collider = ngm.recover_graph(table, "tabu", score="bic")
     assert collider["tub"]["either"]["oriented"] and collider["lung"]["either"]["oriented"]
+
+
+def test_weights_are_the_partial_correlations_of_a_strong_chain():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4_000, 3)).cumsum(1))
+    graph = ngm.recover_graph(table)
+    assert [graph[0][1]["weight"], graph[1][2]["weight"]] == pytest.approx([0.5, 0.707], abs=0.03)

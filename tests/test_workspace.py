@@ -13,6 +13,7 @@ import ngm
 from ngm.analysis.splits import hold_out
 from ngm.graphs.recovery.rules import Recovery
 from ngm.workspace.folder import prepare_workspace
+from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import ComparisonOrder, Recipe, Status
 from ngm.workspace.samples import SAMPLES
@@ -158,6 +159,23 @@ def test_graphs_are_kept_by_name_and_edits_are_undone_in_turn(project, table):
         assert arrows() == before
     project.graphs.remove("Expert")
     assert [graph.name for graph in project.record().graphs] == ["Expert 2"]
+
+
+def test_rules_and_edits_survive_column_changes_and_bind_a_bayesian_network(project, table):
+    columns = project.record().columns
+    project.graphs.add(SavedGraph.recovered(table, columns, Recovery(required=[("asia", "dysp")])))
+    for edit in [("smoke", "bronc", None), ("xray", "asia", "undirected")]:
+        project.graphs.edit(project.record().graph.name, table, edit)
+    before = project.record().graph.structure
+    project.set_schema(table, columns.with_kind("asia", "left out"))
+    assert "asia" not in project.record().graph.structure.names
+    project.set_schema(table, columns)
+    assert project.record().graph.structure == before
+
+    job = project.train(table, recipe=Recipe(kind="bayesian"))
+    wait_until(lambda: not job.status().is_running)
+    links = ngm.load(job.model_path).graph.to_undirected()
+    assert set(links["asia"]) >= {"dysp", "xray"} and not links.has_edge("smoke", "bronc")
 
 
 def test_a_search_matches_the_library_and_its_threshold_can_move(project, table):

@@ -73,7 +73,7 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         else:
             text.aside(f"Held fixed: {fixed}" if held else "It has no other neighbours.")
     with side:
-        _verdict(pairs, target, on)
+        _verdict(None if evidence else pairs, target, on)
         st.caption("Both plots show associations in this table, which need not be causes.")
         st.download_button(
             "Download the numbers", lambda: _numbers(answers), "dependency.csv", "text/csv"
@@ -99,7 +99,7 @@ def _verdict(pairs: pd.DataFrame | None, target: Name, on: Name) -> None:
         return
     row = pairs[pairs["target"].isin([target, on]) & pairs["on"].isin([target, on])].iloc[0]
     words = _VERDICTS[row["verdict"]]
-    if row.get("favoured"):
+    if row.get("favoured") and row["target"] == target:
         words += f" Unseen rows favour {row['favoured']}."
     text.notice(words, "note" if row["verdict"] == "agree" else "warning")
 

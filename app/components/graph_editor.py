@@ -43,7 +43,15 @@ class Editor:
 
     def show_links(self, names: list[Name]) -> None:
         a, b = (
-            st.selectbox(end, names, None, format_func=str, placeholder="Column", key=f"edit:{end}")
+            st.selectbox(
+                end,
+                names,
+                None,
+                format_func=str,
+                placeholder=end,
+                label_visibility="collapsed",
+                key=f"edit:{end}",
+            )
             for end in ("From", "To")
         )
         if a is None or b is None or a == b:

@@ -59,14 +59,19 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
 
     gap = st.column_config.ProgressColumn(
         format="%.2f",
+        width=150,
         max_value=float(max(0.25, top["gap"].max())),
         help="The typical distance between the models' curves, in standard deviations of the "
         "column. 0.1 is noticeable: about 5 points of a 50% chance.",
     )
+    favour = st.column_config.TextColumn(
+        help="Each model was trained again without some rows. This names those that then "
+        "predicted the pair clearly better in those rows."
+    )
     st.dataframe(
         shown,
         hide_index=True,
-        column_config={"Disagreement": gap},
+        column_config={"Disagreement": gap, "Unseen rows favour": favour},
         key="pair-ranking",
         on_select=picked,
         selection_mode="single-cell",

@@ -55,17 +55,18 @@ def is_trained(task: ComparisonJob) -> bool:
 def choose_models(
     project: Project, titles: dict[Job, str], tasks: list[ComparisonJob]
 ) -> list[Job]:
-    """A comparison that has just got its models is shown; else the choice stays as it was."""
+    """The button's models are shown once they are trained; else the choice stays as it was."""
     key, by_name = f"compared:{project.folder.name}", {job.folder.name: job for job in titles}
-    latest = next(filter(is_trained, tasks), None)
-    names = [name for name in st.session_state.get(f"{key}:kept", []) if name in by_name]
-    if latest is not None and st.session_state.get(f"{key}:latest") != latest:
-        st.session_state[f"{key}:latest"], names = latest, latest.order().models
-    elif f"{key}:kept" not in st.session_state and (job := project.chosen_job()):
-        names = [job.folder.name]
-    st.session_state[key] = st.session_state[f"{key}:kept"] = names = [
-        n for n in names if n in by_name
-    ]
+    trained = list(filter(is_trained, tasks))
+    own = {task for task in trained if task.trains_its_own()}
+    names = st.session_state.get(f"{key}:kept")
+    if names is None:
+        chosen = project.chosen_job()
+        names = trained[0].order().models if trained else [chosen.folder.name] if chosen else []
+    elif new := own - st.session_state[f"{key}:seen"]:
+        names = new.pop().order().models
+    names = [name for name in names if name in by_name]
+    st.session_state.update({key: names, f"{key}:kept": names, f"{key}:seen": own})
     st.multiselect(
         "Models",
         list(by_name),
@@ -114,8 +115,6 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
     comparison = comparison_of(short, project, jobs)
     if len(names := comparison.variables) < 2:
         session.needs("A plot needs at least two columns.", "Data", "Review the columns")
-    if any(job.order().recipe.kind == "published" for job in jobs):
-        text.notice(recipes.UNCALIBRATED, "warning")
     pairs: pd.DataFrame | None = task.pairs() if task else None
     if pairs is not None and "favoured" in pairs:
         pairs["favoured"] = [" and ".join(map(short.__getitem__, f)) for f in pairs["favoured"]]
@@ -133,6 +132,9 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
             )
             or view
         )
+    for job in jobs if view != "Graphs" else []:
+        if job.order().recipe.kind == "published":
+            text.notice(f"Model {job.order().number}: {recipes.UNCALIBRATED}", "warning")
     if view == "Plots":
         dependency_plots.show(project, comparison, pairs, "+".join(keys))
     elif view == "Graphs":
@@ -147,9 +149,8 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
 project = session.require_project()
 text.heading("Compare", f"{project.record().name} · how much the answers depend on the graph")
 tasks = project.comparisons()
-training = next(
-    (task for task in tasks[:1] if not is_trained(task) and not task.pairs_path.exists()), None
-)
+unfinished = (t for t in tasks if t.trains_its_own() and not t.pairs_path.exists())
+training = next((task for task in unfinished if not is_trained(task)), None)
 titles = {job: recipes.full_title(job) for job in project.jobs() if job.model_path.exists()}
 with st.container(horizontal=True, vertical_alignment="center"):
     chosen = choose_models(project, titles, tasks) if titles else []

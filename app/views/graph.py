@@ -8,7 +8,7 @@ from components import graph_editor, new_graph, progress, session, text, viewer
 from components.graph_editor import Editor, attempt
 from ngm.errors import listing
 from ngm.export import WRITERS
-from ngm.tables.schema import Name
+from ngm.tables.schema import Name, Schema
 from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import Search
@@ -48,8 +48,10 @@ def manage(project: Project, record: ProjectRecord, graph: SavedGraph) -> None:
                 content = partial(WRITERS[ending], graph.graph())
                 st.download_button(label, content, f"graph{ending}", width="stretch")
         with st.popover("More", key=f"more:{graph.name}"):
-            name = st.text_input("Name", graph.name, key=f"name:{graph.name}")
-            st.button("Rename", on_click=attempt, args=(project.graphs.rename, graph.name, name))
+            with st.form(f"rename:{graph.name}", border=False):
+                st.text_input("Name", graph.name, key=(key := f"name:{graph.name}"))
+                rename = partial(attempt, project.graphs.rename, graph.name)
+                st.form_submit_button("Rename", on_click=lambda: rename(st.session_state[key]))
             st.divider()
             st.caption("Deleting cannot be undone. Trained models keep their graphs.")
             st.button(
@@ -57,7 +59,7 @@ def manage(project: Project, record: ProjectRecord, graph: SavedGraph) -> None:
             )
 
 
-def describe(graph: SavedGraph, names: list[Name]) -> None:
+def describe(graph: SavedGraph, schema: Schema, names: list[Name]) -> None:
     structure = graph.structure
     edits = f", with {text.count(len(graph.edits), 'edit')}" if graph.edits else ""
     st.markdown(
@@ -68,8 +70,8 @@ def describe(graph: SavedGraph, names: list[Name]) -> None:
     linked = {structure.names[node] for edge in structure.edges for node in edge[:2]}
     if linked and (alone := [name for name in names if name not in linked]):
         text.notice(f"No links: {listing(alone)}. Such a column is kept, but nothing moves it.")
-    if graph.found and (new := [n for n in names if n not in graph.found.structure.names]):
-        text.notice(f"The search did not have {listing(new)}. Find a new graph.", "warning")
+    if graph.is_stale(schema):
+        text.notice("The columns have changed since it was found. Find a new graph.", "warning")
     if all(kind != "undirected" for *_, kind in structure.edges) and (
         why := structure.why_no_dag()
     ):
@@ -101,7 +103,7 @@ def explore(
         show_searches(searches)
         manage(project, record, graph)
         graph_editor.show_problem()
-        describe(graph, names)
+        describe(graph, record.columns, names)
         editor.show_threshold()
         if st.button("Train a model", type="primary", width="stretch"):
             session.start_training(project)
@@ -112,6 +114,7 @@ def explore(
             ["Edit", "Missing links"],
             key="graph-tool",
             required=True,
+            label_visibility="collapsed",
             width="stretch",
         )
         editor.show_undo()

@@ -21,7 +21,7 @@ AGREE, DIFFER, TOO_LITTLE_DATA = "agree", "differ", "too little data"
 
 _FALSE_SHARE = 0.05
 _MOST_BANDS = 6  # curves are smooth, so finer bands would add only noise
-_NOTICEABLE_GAP = 0.1
+_NOTICEABLE_GAP, _NOTICEABLE_IN_ONE_GROUP = 0.1, 0.3
 _FEWEST_ROWS, _FEWEST_IN_A_GROUP = 20, 5
 _LEAST_PROBABILITY = 1e-6
 
@@ -39,7 +39,7 @@ def disagreements(
     cells = encode(table, codings).cells
     recorded = (cells >= 0).T.astype(np.float32)
     # Each is [on, target].
-    gaps, rows, freedom, runners_up = np.zeros((4, len(codings), len(codings)))
+    gaps, widest, rows, freedom, runners_up = np.zeros((5, len(codings), len(codings)))
     reporter = Reporter(len(codings), on_progress)
     for on, coding in enumerate(codings):
         counts = _members(cells[on], coding.size) @ recorded  # [cell, target]
@@ -55,10 +55,10 @@ def disagreements(
                 continue
             runners_up[on, target] = sizes.sum() - sizes.max()
             grouped = [weights @ curve[target] / sizes[:, None] for curve in curves]
-            squares = (
-                _distance(codings[target], *two) for two in itertools.combinations(grouped, 2)
-            )
-            gaps[on, target] = np.sqrt(max(sizes @ square for square in squares) / sizes.sum())
+            twos = itertools.combinations(grouped, 2)
+            squares = np.array([_distance(codings[target], *two) for two in twos])
+            gaps[on, target] = np.sqrt((squares @ sizes).max() / sizes.sum())
+            widest[on, target] = np.sqrt(squares[:, sizes >= _FEWEST_IN_A_GROUP].max(initial=0))
             measures = 1 if codings[target].bins else max(1, codings[target].size - 1)
             freedom[on, target] = (len(sizes) - 1) * measures
         reporter.step()
@@ -71,7 +71,9 @@ def disagreements(
     is_thin = np.minimum(runners_up, runners_up.T)[a, b] < _FEWEST_IN_A_GROUP
     is_thin |= count < _FEWEST_ROWS
     differs = discoveries(chdtrc(freedom[*shown].clip(1), count * gap**2), _FALSE_SHARE)
-    unsure = is_thin | (~differs & (gap >= _NOTICEABLE_GAP))
+    # A rare exposure weighs little in the gap, however far apart the models are on it.
+    is_noticeable = np.maximum(widest, widest.T)[a, b] >= _NOTICEABLE_IN_ONE_GROUP
+    unsure = is_thin | (~differs & (is_noticeable | (gap >= _NOTICEABLE_GAP)))
     pairs = pd.DataFrame(
         {
             "target": pd.Series([names[at] for at in shown[1]], dtype=object),

@@ -88,6 +88,14 @@ class FeatureBlocks:
         return flags
 
     @cached_property
+    def is_square(self) -> np.ndarray:
+        """For each feature, whether it is the square of a number or of an ordered column."""
+        is_category = np.array([coding.column.kind == "category" for coding in self.codings])
+        flags = self.is_value & ~is_category[self.owners]
+        flags[self.starts] = False
+        return flags
+
+    @cached_property
     def moments(self) -> Moments:
         count = len(self.owners)
         sums, products = np.zeros(count), np.zeros((count, count))

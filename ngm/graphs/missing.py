@@ -12,6 +12,7 @@ from ngm.graphs.names import matched
 from ngm.graphs.structure import Structure
 from ngm.significance import product_tests
 from ngm.tables.bins import Floats
+from ngm.tables.encoding import BLANK, FEWEST_ROWS
 from ngm.tables.schema import Schema
 
 _FALSE_ALARMS = 0.05  # the chance of listing anything for a graph that is right
@@ -35,14 +36,17 @@ def missing_edges(
     names = list(blocks.index)
     structure = Structure.of(graph, names)
     rows = np.clip(_WORK / max(1, len(names) * len(blocks.owners)), _FEWEST_ROWS, _MOST_ROWS)
-    values = blocks.thinned(int(rows)).values() if names else np.empty(0)
+    sample = blocks.thinned(int(rows))
+    values = sample.values() if names else np.empty(0)
     critical = float(chdtri(1, _FALSE_ALARMS / max(1, len(blocks.owners) ** 2 / 2)))
     # [target, source]: infinite where the graph makes no claim that can be tested
     strengths, blankets = np.full((len(names), len(names)), np.inf), []
     for target, (blanket, shielded) in enumerate(_claims(structure, len(names))):
         blankets.append(tuple(names[column] for column in blanket))
-        if shielded:
-            strengths[target, shielded] = _left(blocks, values, target, blanket, critical)[shielded]
+        recorded = (sample.cells[blanket] != BLANK).all(0)  # a blank shields nothing
+        if shielded and recorded.sum() >= FEWEST_ROWS + blocks.sizes[blanket].sum():
+            usable = values if recorded.all() else values[:, recorded]
+            strengths[target, shielded] = _left(blocks, usable, target, blanket, critical)[shielded]
 
     # Where either end can test a pair, the weaker result counts: the stronger may be an echo.
     weakest = np.minimum(strengths, strengths.T)

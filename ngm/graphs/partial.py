@@ -24,35 +24,41 @@ class Partials:
     strength: Floats  # from 0 to 1: the link between recorded values, less what chance adds
 
     @classmethod
-    def of(cls, correlations: Floats, blocks: FeatureBlocks, features: Integers, rows: int) -> Self:
-        """From the partial correlations of some features, which are in ascending order."""
+    def of(
+        cls,
+        correlations: Floats,
+        tested: Floats,
+        blocks: FeatureBlocks,
+        features: Integers,
+        rows: int,
+    ) -> Self:
+        """From matrices over some features, in ascending order. `tested` has variance 1 / rows."""
         sizes = np.unique(blocks.owners[features], return_counts=True)[1]
-        is_value = blocks.is_value[features]
+        is_value, is_square = blocks.is_value[features], blocks.is_square[features]
         starts = np.cumsum(sizes) - sizes
-        squares = correlations**2
 
         def by_block(combine: np.ufunc, terms: Floats) -> Floats:
             merged = combine.reduceat(combine.reduceat(terms, starts), starts, 1)
             np.fill_diagonal(merged, 0)
             return merged
 
-        # Chance lifts every square, so the first one counts in full and the rest if they stand out.
-        leading = correlations[np.ix_(starts, starts)] * ~np.eye(len(sizes), dtype=bool)
-        counts = np.add.reduceat(is_value, starts, dtype=int)
-        others = np.maximum(np.outer(counts, counts) - 1, 0)
-        first = leading**2 * np.outer(is_value[starts], is_value[starts])
-        rest = by_block(np.add, squares * np.outer(is_value, is_value)) - first
+        def firsts(terms: Floats) -> Floats:
+            return terms[np.ix_(starts, starts)] * ~np.eye(len(sizes), dtype=bool)
+
+        # Three tests: the first features; the whole blocks, by AIC; and the best pair of features.
+        total, parameters = by_block(np.add, tested**2), np.outer(sizes, sizes)
+        best = rows * by_block(np.maximum, tested**2) - 2 * np.log(parameters) - 2
+        evidence = np.max([rows * firsts(tested) ** 2, rows * total - 2 * parameters, best], axis=0)
+
+        # Two numbers' squares are left out: they go together whenever the numbers do.
+        counted = np.outer(is_value, is_value) & ~np.outer(is_square, is_square)
+        # Chance lifts every term, so the first counts in full and the rest if they stand out.
+        first = firsts(correlations**2 * counted)
+        rest = by_block(np.add, correlations**2 * counted) - first
+        others = np.maximum(by_block(np.add, counted.astype(float)) - 1, 0)
         chance = (others + 4 * np.sqrt(2 * others)) / rows
         beyond = (rest - chance**2 / rest.clip(1e-12)).clip(0)
-        # Three tests: the first features; the whole blocks, by AIC; and the best pair of features.
-        total, parameters = by_block(np.add, squares), np.outer(sizes, sizes)
-        best = rows * by_block(np.maximum, squares) - 2 * np.log(parameters) - 2
-        return cls(
-            total=total,
-            evidence=np.max([rows * leading**2, rows * total - 2 * parameters, best], axis=0),
-            leading=leading,
-            strength=np.sqrt((first + beyond).clip(max=1)),
-        )
+        return cls(total, evidence, firsts(correlations), np.sqrt((first + beyond).clip(max=1)))
 
     @property
     def size(self) -> Floats:
@@ -82,16 +88,20 @@ def partials_among(
     least = (2 * np.log(count) + 2) / rows  # a square that chance hardly reaches
     # Where a test is blank for all men, sex is the predictor and not the blank.
     handicap = np.where(blocks.is_value[at], 1, 0.9)
-    partial, weights = np.zeros((2, count, count))
+    tested, slopes, weights = np.zeros((3, count, count))
     step = max(1, _VALUES_PER_BATCH // (most * count))
     for targets in np.array_split(np.arange(count), range(step, count, step)):
         allowed = owners[targets, None] != owners
         if barred is not None:
             allowed &= ~barred[np.ix_(owners[targets], owners)]
         chosen = _select(correlation, targets, allowed * handicap, most, least)
-        partial[targets], weights[targets] = _regress(correlation, targets, chosen, least)
-        partial[targets] *= allowed
-    return Partials.of((partial + partial.T) / 2, blocks, at, rows), weights / scales
+        partial, slope, weights[targets] = _regress(correlation, targets, chosen, least)
+        tested[targets], slopes[targets] = partial * allowed, slope * allowed
+    # A slope, in units of what is left unexplained of each feature, is their partial correlation.
+    errors = np.sqrt((weights * correlation).sum(1).clip(_RIDGE / 10))
+    slopes *= errors / errors[:, None]
+    both_ways = ((slopes + slopes.T) / 2).clip(-1, 1), (tested + tested.T) / 2
+    return Partials.of(*both_ways, blocks, at, rows), weights / scales
 
 
 def _select(
@@ -120,8 +130,8 @@ def _select(
 
 def _regress(
     correlation: Floats, targets: Integers, chosen: Integers, least: float
-) -> tuple[Floats, Floats]:
-    """Each target's partial correlations given its predictors, and its residual's weights."""
+) -> tuple[Floats, Floats, Floats]:
+    """Given its predictors, each target's correlations and slopes; and its residual's weights."""
     slots, lines = np.eye(chosen.shape[1]), np.arange(len(targets))
 
     def among(used: np.ndarray) -> Floats:
@@ -149,4 +159,6 @@ def _regress(
     line, slot = used.nonzero()
     partial[line, chosen[used]] = inside[used]
     weights[line, chosen[used]] = precision[line, 0, slot] / precision[line, 0, 0]
-    return partial, weights
+    slopes = left / variances
+    slopes[line, chosen[used]] = -weights[line, chosen[used]]
+    return partial, slopes, weights

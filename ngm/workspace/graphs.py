@@ -60,7 +60,8 @@ class SavedGraph(Record):
         recovery: Recovery,
         on_progress: OnProgress | None = None,
     ) -> Self:
-        graph, found = recover(table, schema, recovery, on_progress)
+        graph, found = recover(table, schema, recovery.within(schema), on_progress)
+        found = found.model_copy(update={"recovery": recovery})  # a column may come back
         return cls.of(graph, "recovered", name=_FOUND_BY[recovery.method], found=found)
 
     @property
@@ -92,30 +93,40 @@ class SavedGraph(Record):
         if saved.found is not None and saved.found.threshold is not None:
             moved = saved.threshold is not None
             unedited = saved.found.at(saved.threshold or 0) if moved else saved.found.structure
-        measured = measure_edges(table, edited(unedited.graph(), saved.edits), schema)
+        measured = measure_edges(table, saved._edited(unedited.graph(), schema), schema)
         return saved.model_copy(update=_measures(measured) | {"unedited": unedited})
 
     def on_other_rows(
         self, rows: pd.DataFrame, schema: Schema, on_progress: OnProgress | None = None
     ) -> nx.Graph:
         """The graph that the same recovery and the same edits give without the other rows."""
-        if self.recovery is None or self.spared_held_out:
+        if self.recovery is None or self.spared_held_out or self.is_stale(schema):
             return self.structure.graph()
         changes = {"resamples": 0} | (
             {} if self.threshold is None else {"threshold": self.threshold}
         )
         recovery = self.recovery.within(schema).model_copy(update=changes)
-        graph = edited(recover(rows, schema, recovery, on_progress)[0], self.edits)
+        graph = self._edited(recover(rows, schema, recovery, on_progress)[0], schema)
         makes_cycle = Structure.of(graph).why_no_dag() and not self.structure.why_no_dag()
         return self.structure.graph() if makes_cycle else graph
 
+    def is_stale(self, schema: Schema) -> bool:
+        """Whether it was found among other columns than those that are modelled now."""
+        modelled = {column.name for column in schema.modelled}
+        return self.found is not None and set(self.found.structure.names) != modelled
+
     def with_columns(self, table: pd.DataFrame, schema: Schema) -> Self:
-        """Found again if that is quick and loses no work, and otherwise only measured again."""
+        """Found again, with its edits, if that is quick; otherwise only measured again."""
         recovery = self.recovery
-        if recovery is None or recovery.method != "ci" or recovery.resamples or self.edits:
+        if recovery is None or recovery.method != "ci" or recovery.resamples:
             return self.changed(table, schema)
-        found = self.recovered(table, schema, recovery.within(schema))
-        return found.model_copy(update={"name": self.name})
+        again = self.recovered(table, schema, recovery).model_copy(update={"name": self.name})
+        return again.changed(table, schema, edits=self.edits) if self.edits else again
+
+    def _edited(self, graph: nx.Graph, schema: Schema) -> nx.Graph:
+        """An edit rests while one of its columns is left out, unless that is a node anyway."""
+        nodes = {*graph, *(column.name for column in schema.modelled)}
+        return edited(graph, [edit for edit in self.edits if nodes.issuperset(edit[:2])])
 
 
 def _measures(measured: nx.Graph) -> dict[str, Any]:

@@ -85,6 +85,9 @@ class ComparisonJob(Task):
         own = self.own_order_path
         return read_record(ComparisonOrder, own if own.exists() else self.order_path)
 
+    def trains_its_own(self) -> bool:
+        return not read_record(ComparisonOrder, self.order_path).models
+
     def jobs(self) -> list[Job]:
         return [Job(self.folder.parent.parent / Job.PLACE / name) for name in self.order().models]
 

@@ -77,7 +77,7 @@ class Task:
         if not status.is_running:
             return status
         if self.is_cancelled():
-            return status.model_copy(update={"state": "cancelled"})
+            return status.model_copy(update={"state": "cancelled", "message": ""})
         try:
             with self.lock().acquire(timeout=0):
                 status = read_record(Status, path)  # it may have finished since the first look

@@ -15,6 +15,8 @@ def _search(task: Search, project: Project, running: Run) -> None:
     graph = SavedGraph.recovered(
         project.table(), order.columns, order.recovery, running.on_progress
     )
+    if (columns := project.record().columns) != order.columns:
+        graph = graph.with_columns(project.table(), columns)
     running.stop_if_cancelled()
     project.graphs.add(graph)
 

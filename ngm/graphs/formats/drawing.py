@@ -8,6 +8,7 @@ from ngm.errors import InputError
 from ngm.graphs.structure import Edge, EdgeKind, graph_from
 
 MAX_NODES = 5_000
+MEASURES = ("weight", "sign", "partial_correlation", "stability", "oriented")  # of an edge
 KINDS: dict[str, EdgeKind] = {
     **dict.fromkeys(["directed", "->", "-->"], "directed"),
     **dict.fromkeys(["undirected", "--", "---"], "undirected"),

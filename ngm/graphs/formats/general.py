@@ -9,11 +9,10 @@ import networkx as nx
 
 from ngm.errors import InputError
 from ngm.graphs.formats.causal import quoted, unquoted
-from ngm.graphs.formats.drawing import Drawing
+from ngm.graphs.formats.drawing import MEASURES, Drawing
 from ngm.graphs.structure import edges_of
 
 _MOST_DOT_CHARACTERS = 1_000_000
-_EDGE_ATTRIBUTES = ("kind", "weight", "sign", "partial_correlation", "stability", "oriented")
 _DIRECTIONS = {"forward": "directed", "back": "<-", "none": "undirected", "both": "bidirected"}
 
 
@@ -92,7 +91,7 @@ def write_graphml(graph: nx.Graph) -> str:
     for node, latent in graph.nodes(data="latent"):
         plain.add_node(str(node), **({"latent": True} if latent else {}))
     for a, b, attributes in graph.edges(data=True):
-        kept = {key: attributes[key] for key in _EDGE_ATTRIBUTES if key in attributes}
+        kept = {key: attributes[key] for key in ("kind", *MEASURES) if key in attributes}
         plain.add_edge(str(a), str(b), **kept)
     return "\n".join(['<?xml version="1.0" encoding="utf-8"?>', *nx.generate_graphml(plain), ""])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
-from ngm.graphs.formats.drawing import Drawing
+from ngm.graphs.formats.drawing import MEASURES, Drawing
 from ngm.graphs.structure import edges_of
 from ngm.tables.delimited import read_grid
 from ngm.tables.files import csv_bytes
@@ -39,7 +39,11 @@ def write_edge_list(graph: nx.Graph) -> str:
     for node, latent in graph.nodes(data="latent"):
         if latent or not any(other != node for other in nx.all_neighbors(graph, node)):
             rows.append((node, "", "latent" if latent else ""))
-    return csv_bytes(pd.DataFrame(rows, columns=["from", "to", "kind"], dtype="str")).decode()
+    table = pd.DataFrame(rows, columns=["from", "to", "kind"], dtype="str")
+    for key in MEASURES:
+        if measures := nx.get_edge_attributes(graph, key):
+            table[key] = [measures.get(row[:2]) for row in rows]
+    return csv_bytes(table).decode()
 
 
 def _as_matrix(header: list[str], body: pd.DataFrame) -> pd.DataFrame | None:

@@ -1,7 +1,7 @@
 """What the user asks of a recovery: its method, and what is known beforehand."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from ngm.errors import InputError
+from ngm.graphs.edits import Edit
 from ngm.graphs.structure import Edge, Structure
 from ngm.tables.schema import Name, Record, Schema
 
@@ -96,6 +97,22 @@ class Recovery(Record):
         modelled = {column.name for column in schema.modelled}
         required = [pair for pair in self.required if modelled.issuperset(pair)]
         return self.model_copy(update={"required": required})
+
+    def with_edits(self, edits: Sequence[Edit]) -> Self:
+        """Rules for a DAG that also keep a user's changes. A plain link goes a way that fits."""
+        last = {frozenset(edit[:2]): edit for edit in edits}
+        required, forbidden = (
+            [pair for pair in pairs if frozenset(pair) not in last]
+            for pairs in (self.required, self.forbidden)
+        )
+        forbidden += [(a, b) for a, b, kind in last.values() if kind is None]
+        required += [(a, b) for a, b, kind in last.values() if kind == "directed"]
+        for a, b, kind in last.values():
+            if kind == "undirected":
+                arrows = nx.DiGraph([*required, (a, b)])
+                is_backward = self.is_forward(b, a) or nx.has_path(arrows, b, a)
+                required.append((b, a) if is_backward else (a, b))
+        return self.model_copy(update={"required": required, "forbidden": forbidden})
 
     def barred(self, index: Mapping[Name, int]) -> np.ndarray:
         """`[column, column]` flags for the forbidden links."""

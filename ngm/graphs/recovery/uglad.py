@@ -147,7 +147,8 @@ class Uglad:
             correlations[a, b] = correlations[b, a] = covariance[used[a], used[b]] * (
                 not unlinked[a, b]
             )
-        return Partials.of(correlations.clip(-1, 1), blocks, used, blocks.rows)
+        correlations = correlations.clip(-1, 1)
+        return Partials.of(correlations, correlations, blocks, used, blocks.rows)
 
     def threshold(self, blocks: FeatureBlocks, barred: np.ndarray) -> float:
         """The cut through the partial correlations whose edges have the best extended BIC."""
@@ -164,9 +165,7 @@ class Uglad:
 
 def _features(blocks: FeatureBlocks) -> Integers:
     """All features but the squares of numbers that show no bend, which would only add noise."""
-    is_category = np.array([coding.column.kind == "category" for coding in blocks.codings])
-    squares = blocks.is_value & ~is_category[blocks.owners]
-    squares[blocks.starts] = False
+    squares = blocks.is_square
     others = (blocks.owners[:, None] != blocks.owners) & ~squares
     bends = blocks.rows * (blocks.moments.covariance**2 * others).max(1) > 8 * np.log(
         len(squares) + 10

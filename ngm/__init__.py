@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from ngm.models.published.options import PublishedOptions
     from ngm.models.understudy.model import Understudy
     from ngm.progress import Progress
+    from ngm.tables.conditions import Between, Not, OneOf
     from ngm.tables.files import read_table
     from ngm.tables.schema import Schema
 
 __all__ = [
     "NGM",
     "BayesianNetwork",
+    "Between",
     "Comparison",
     "InputError",
+    "Not",
+    "OneOf",
     "Progress",
     "PublishedNGM",
     "PublishedOptions",
@@ -45,6 +49,9 @@ __all__ = [
 _MODULES = {
     "NGM": "ngm.models.neural",
     "BayesianNetwork": "ngm.models.bayesian",
+    "Between": "ngm.tables.conditions",
+    "Not": "ngm.tables.conditions",
+    "OneOf": "ngm.tables.conditions",
     "Comparison": "ngm.analysis.comparison",
     "Progress": "ngm.progress",
     "PublishedNGM": "ngm.models.published.model",

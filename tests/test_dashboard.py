@@ -65,6 +65,16 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
         )
         expect(page.locator(".box.finding")).to_have_count(4 - before)
 
+    ui.pick("Kind of finding for age", "between")
+    for end, age in (("age from", "40"), ("age up to", "50")):
+        page.get_by_role("spinbutton", name=end).fill(age)
+        page.keyboard.press("Enter")
+        ui.settle()
+    page.reload()
+    ui.sees("Set to 40 to 50")
+    mean = model.query({"age": ngm.Between(40, 50)})["pressure"].mean
+    expect(ui.box("pressure")).to_contain_text(f"Mean {mean:.1f}")
+
     ui.pick("Add a finding", ODD_NAME)
     page.get_by_placeholder("Choose a value").click()
     expect(page.get_by_role("option")).to_have_text(sorted(ODD_STATES))
@@ -86,7 +96,7 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     ui.press("Draw rows")
     rows = pd.read_csv(ui.download("Download CSV"))
     assert list(rows) == ["age", "smoker", ODD_NAME, "pressure", "cough"]
-    assert len(rows) == 1_000 and (rows["age"] == 75).all()
+    assert len(rows) == 1_000 and set(rows["age"]) == set(range(40, 51))
     assert "'=1+1" in set(rows[ODD_NAME])
 
 

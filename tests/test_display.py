@@ -30,11 +30,11 @@ def test_percentages(share, shown):
 
 def test_cards_show_the_models_numbers_beside_the_baseline(clinic_exact):
     before, after = clinic_exact.query(), clinic_exact.query({"sex": "male"})
-    smoker = cards.card(after["smoker"], before["smoker"], is_finding=False, compared=True)
+    smoker = cards.card(after["smoker"], before["smoker"], finding=None, compared=True)
     assert [bar["label"] for bar in smoker["bars"]] == ["False", "True"]
     assert smoker["bars"][1]["text"] == f"{after['smoker'].probabilities[True]:.0%}"
     assert smoker["bars"][1]["wasText"] == f"{before['smoker'].probabilities[True]:.0%}"
-    weight = cards.card(after["weight"], before["weight"], is_finding=False, compared=True)
+    weight = cards.card(after["weight"], before["weight"], finding=None, compared=True)
     assert weight["summary"] == f"Mean {after['weight'].mean:,.0f}"
     for value in before["weight"].values:
         clinic_exact.check_evidence({"weight": value})

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from components import text
+from ngm.tables.conditions import Finding
 from ngm.tables.schema import label
 
 if TYPE_CHECKING:
@@ -18,17 +19,23 @@ _MOST_BARS = 8
 _WIDTH, _FRAME, _ROW, _HISTOGRAM = 236, 37, 20, 54
 
 
-def card(belief: "Belief", baseline: "Belief", is_finding: bool, compared: bool) -> Card:
+def card(belief: "Belief", baseline: "Belief", finding: Finding | None, compared: bool) -> Card:
     """One variable's bars; with `compared`, each beside its value without findings."""
+    is_finding, is_blank = finding is not None, belief.not_recorded == 1
     compared = compared and not is_finding
+    shown = baseline if is_blank else belief  # a certain blank has no bars, and they are emptied
     if belief.is_number:
-        result = _number(belief, baseline, is_finding, compared)
+        result = _number(shown, baseline, finding, compared)
     else:
-        result = _category(belief, baseline, compared)
-    result |= {"finding": is_finding, "change": belief.distance_from(baseline)}
+        result = _category(shown, baseline, compared)
+    if is_blank and belief.is_number:
+        result |= {"histogram": [0] * len(belief.values), "summary": "Not recorded", "range": ""}
+    elif is_blank:
+        result["bars"] = [bar | {"share": 0, "text": "–"} for bar in result["bars"]]
+    result |= {"finding": is_finding, "change": shown.distance_from(baseline)}
     if baseline.not_recorded:
         share = text.percent(belief.not_recorded)
-        result["footer"] = "" if is_finding else f"Not recorded: {share}"
+        result["footer"] = f"Not recorded: {share}" if belief.not_recorded or not is_finding else ""
     return result
 
 
@@ -67,7 +74,7 @@ def _category(
 def _number(
     belief: "Belief",
     baseline: "Belief",
-    is_finding: bool,
+    finding: Finding | None,
     compared: bool,
 ) -> Card:
     shares, before, spread = belief.bars, baseline.bars, baseline.std
@@ -87,7 +94,7 @@ def _number(
             ("≤ " if baseline.limits[0] < values[0] else "") + label(values[0]),
             ("≥ " if baseline.limits[1] > values[-1] else "") + label(values[-1]),
         ],
-        "summary": f"Set to {label(belief.mean)}" if is_finding else f"Mean {show(belief.mean)}",
+        "summary": f"Mean {show(belief.mean)}" if finding is None else f"Set to {label(finding)}",
         "wasText": f"was {show(baseline.mean)}" if compared else "",
-        "range": "" if is_finding else f"80% from {low} to {high}",
+        "range": f"80% from {low} to {high}" if belief.std else "",
     }

@@ -6,8 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from components import charts, curves, findings, text
+from ngm.tables.conditions import Finding
 from ngm.tables.files import csv_bytes
-from ngm.tables.schema import Name, State, label
+from ngm.tables.schema import Name, label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def _curves(
     target: Name,
     on: Name,
     effect: Effect,
-    evidence: dict[Name, State],
+    evidence: dict[Name, Finding],
     _comparison: "Comparison",
 ) -> pd.DataFrame:
     return _comparison.curves(target, on, effect, evidence)

@@ -1,13 +1,14 @@
 """The findings of the open project, and the widgets that set them."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from components import text
+from components import finding_editor, text
 from ngm.errors import InputError
-from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, State, label, span
+from ngm.tables.conditions import Finding
+from ngm.tables.schema import Name, State, label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ class Findings:
         if key not in st.session_state:
             st.session_state[key] = project.findings()
         # None marks a variable that has a widget but no value yet.
-        self._chosen: dict[Name, State | None] = st.session_state[key]
+        self._chosen: dict[Name, Finding | None] = st.session_state[key]
 
-    def checked(self) -> tuple[dict[Name, State], list[str]]:
+    def checked(self) -> tuple[dict[Name, Finding], list[str]]:
         """The findings that the model accepts, and why it refuses each of the others."""
         accepted, problems = {}, []
         for name, value in self._values().items():
@@ -61,49 +62,15 @@ class Findings:
         )
         for name, value in self._chosen.items():
             with st.container(gap="xxsmall"):
-                st.text(str(name))
-                with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-                    if name in self._codings:
-                        self._widget(self._codings[name], value)
-                    st.button(
-                        "✕", f"remove:{name!r}", type="tertiary", on_click=self._remove, args=[name]
-                    )
+                if name in self._codings:
+                    changed, removed = partial(self._set, name), partial(self._remove, name)
+                    finding_editor.show(self._codings[name], value, changed, removed)
+                else:
+                    st.button(f"Remove {text.unmarked(name)}", on_click=self._remove, args=[name])
         if self._chosen:
             st.button("Clear all findings", on_click=self._remove, args=list(self._chosen))
 
-    def _widget(self, coding: Coding, value: State | None) -> None:
-        name = coding.column.name
-        key = f"finding:{coding.column.kind}:{name!r}"
-
-        def changed() -> None:
-            self._set(name, st.session_state[key])
-
-        if (bins := coding.bins) is None:
-            st.session_state[key] = value if value in coding.states else None
-            st.selectbox(
-                text.unmarked(name),
-                coding.column.states,
-                index=None,
-                format_func=label,
-                placeholder="Choose a value",
-                label_visibility="collapsed",
-                key=key,
-                on_change=changed,
-            )
-        else:
-            st.session_state[key] = float(value) if isinstance(value, int | float) else None
-            st.number_input(
-                text.unmarked(name),
-                value=None,
-                step=bins.histogram_edges[1] - bins.histogram_edges[0],
-                format="%g",
-                placeholder=span(bins.lows[0], bins.highs[-1]),
-                label_visibility="collapsed",
-                key=key,
-                on_change=changed,
-            )
-
-    def _values(self) -> dict[Name, State]:
+    def _values(self) -> dict[Name, Finding]:
         return {name: value for name, value in self._chosen.items() if value is not None}
 
     def _add(self) -> None:
@@ -111,15 +78,16 @@ class Findings:
             self._chosen[name] = None
         st.session_state["new-finding"] = None
 
-    def _set(self, name: Name, value: State | None) -> None:
+    def _set(self, name: Name, value: Finding | None) -> None:
         self._chosen[name] = value
 
     def _remove(self, *names: Name) -> None:
         for name in names:
             self._chosen.pop(name, None)
+            finding_editor.forget(name)
 
 
-def offer(project: Project, model: "Model", prompt: str) -> dict[Name, State]:
+def offer(project: Project, model: "Model", prompt: str) -> dict[Name, Finding]:
     """A switch for reusing the findings of What if on another page."""
     findings, _ = Findings(project, model).checked()
     help_text = "Findings are set on the What if page."

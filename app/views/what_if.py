@@ -44,6 +44,6 @@ with side:
     )
 with main:
     beliefs = model.query(evidence) if evidence else baseline
-    deck = [cards.card(b, baseline[n], n in evidence, bool(evidence)) for n, b in beliefs.items()]
+    deck = [cards.card(b, baseline[n], evidence.get(n), bool(evidence)) for n, b in beliefs.items()]
     viewer.show(scene, "beliefs", on_click, deck)
 findings.save()

@@ -1,5 +1,6 @@
 """The one question that every model answers, and everything that is built on it."""
 
+import functools
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -14,6 +15,7 @@ from ngm.errors import InputError
 from ngm.graphs.structure import Structure
 from ngm.models.beliefs import Belief, Beliefs, among_recorded
 from ngm.models.inputs import Evidence, InputReader
+from ngm.models.ranges import MOST_CASES, Restriction, cases
 from ngm.models.sampling import draw_in_order
 from ngm.storage import write_atomically
 from ngm.tables.bins import Floats
@@ -71,24 +73,32 @@ class Model(ABC):
         return self.codings[self._inputs.variable(name)]
 
     def query(self, evidence: Evidence | None = None) -> Beliefs:
-        """The belief about every variable, given `{name: value}` findings."""
+        """The belief about every variable, given `{name: value}` findings.
+
+        A value may also be `Between`, `OneOf` or `Not`.
+        """
         findings, numbers = self._inputs.evidence(evidence)
+        restrictions = self._inputs.restrictions(evidence)
+        findings, weights = cases(self.conditionals, findings, restrictions)
         unknown = np.flatnonzero(findings.cells[:, 0] == UNKNOWN).tolist()
         answers = self.conditionals(findings, unknown) if unknown else []
         posteriors = dict(zip(unknown, answers, strict=True))
         beliefs = Beliefs()
         for variable, (name, coding) in enumerate(zip(self.variables, self.codings, strict=True)):
             if variable in posteriors:
-                beliefs[name] = Belief(coding, posteriors[variable][0])
+                beliefs[name] = Belief(coding, weights @ posteriors[variable])
                 continue
-            certain = np.zeros(coding.size + 1)
-            certain[findings.cells[variable, 0]] = 1
-            beliefs[name] = Belief(coding, certain, numbers.get(variable))
+            cells = np.bincount(
+                findings.cells[variable] % (coding.size + 1), weights, coding.size + 1
+            )
+            known = restrictions[variable].narrowed if variable in restrictions else coding
+            beliefs[name] = Belief(known, cells / cells.sum(), numbers.get(variable))
         return beliefs
 
     def check_evidence(self, evidence: Evidence) -> None:
         """Raise `InputError` for an unknown name or state, or a number outside the data."""
         self._inputs.evidence(evidence)
+        self._inputs.restrictions(evidence)
 
     def predict(self, frame: pd.DataFrame, target: Name) -> pd.DataFrame:
         """The target's distribution in each row: a column per state, or `mean` and `std`.
@@ -122,7 +132,12 @@ class Model(ABC):
         values = _grid(self.codings[varied])
         findings = self._inputs.evidence(others)[0].take(np.zeros(len(values), dtype=int))
         findings.set(varied, self.codings[varied].encode(values))
-        cells = self.conditionals(findings, [variable])[0]
+        if restrictions := self._inputs.restrictions(others):
+            rows = np.arange(len(values))[:, None]
+            points = (cases(self.conditionals, findings.take(row), restrictions) for row in rows)
+            cells = np.array([w @ self.conditionals(f, [variable])[0] for f, w in points])
+        else:
+            cells = self.conditionals(findings, [variable])[0]
         result = _summary(self.codings[variable], cells)
         if (bins := self.codings[variable].bins) is not None:
             for name, share in (("low", 0.1), ("high", 0.9)):
@@ -138,7 +153,10 @@ class Model(ABC):
         findings, numbers = self._inputs.evidence(evidence)
         rng = random_generator(seed)
         sizes = [min(_ROWS_PER_DRAW, rows - start) for start in range(0, rows, _ROWS_PER_DRAW)]
-        parts = [pd.DataFrame(self._draw(findings, size, rng), range(size)) for size in sizes]
+        draw = self._draw
+        if restrictions := self._inputs.restrictions(evidence):
+            draw = functools.partial(self._draw_restricted, restrictions)
+        parts = [pd.DataFrame(draw(findings, size, rng), range(size)) for size in sizes]
         table = pd.concat(parts, ignore_index=True)
         for variable, coding in enumerate(self.codings):
             if variable in numbers:
@@ -155,8 +173,24 @@ class Model(ABC):
         self, evidence: Findings, rows: int, rng: np.random.Generator
     ) -> dict[int, pd.Series]:
         """Values of each variable that one row of evidence leaves unknown."""
+        return self._complete(evidence.take(np.zeros(rows, dtype=int)), rng)
+
+    def _draw_restricted(
+        self,
+        restrictions: dict[int, Restriction],
+        evidence: Findings,
+        rows: int,
+        rng: np.random.Generator,
+    ) -> dict[int, pd.Series]:
+        findings, weights = cases(self.conditionals, evidence, restrictions, max(MOST_CASES, rows))
+        findings, drawn = findings.take(rng.choice(len(weights), rows, p=weights)), {}
+        for variable, restriction in restrictions.items():
+            drawn[variable] = restriction.narrowed.decode(findings.cells[variable], rng)
+            findings.set(variable, self.codings[variable].encode(drawn[variable]))
+        return drawn | self._complete(findings, rng)
+
+    def _complete(self, findings: Findings, rng: np.random.Generator) -> dict[int, pd.Series]:
         order = [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
-        findings = evidence.take(np.zeros(rows, dtype=int))
         return draw_in_order(self.conditionals, self.codings, order, findings, rng)
 
 

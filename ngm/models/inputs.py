@@ -8,6 +8,8 @@ import pandas as pd
 from ngm.errors import InputError, listing
 from ngm.graphs.names import letters
 from ngm.models.beliefs import unknown_variable
+from ngm.models.ranges import Restriction
+from ngm.tables.conditions import Condition
 from ngm.tables.encoding import INVALID, Coding, Findings, encode
 from ngm.tables.schema import Name, as_numbers, label, span
 
@@ -33,15 +35,19 @@ class InputReader:
         return self._index[name]
 
     def evidence(self, evidence: Evidence | None) -> tuple[Findings, dict[int, float]]:
-        """One row of findings, and the exact value of each number among them."""
+        """One row of the findings that are single values, and the exact numbers among them."""
         if not isinstance(evidence, Mapping | None):
             raise InputError("Evidence must be a dictionary, such as {'smoker': 'yes'}.")
         findings, numbers = Findings.unknown(len(self._codings), 1), {}
         for name, value in (evidence or {}).items():
             variable = self.variable(name)
             coding = self._codings[variable]
+            if isinstance(value, Condition):
+                continue
             if not pd.api.types.is_scalar(value):
-                raise InputError(f"The finding for '{name}' must be a single value.")
+                raise InputError(
+                    f"The finding for '{name}' must be a single value, or Between, OneOf or Not."
+                )
             values = pd.Series([value], dtype=object)
             findings.set(variable, coding.encode(values))
             cell = findings.cells[variable, 0]
@@ -54,6 +60,18 @@ class InputReader:
                         f"'{name}' = {label(value)} lies outside the data. {_allowed(coding)}"
                     )
         return findings, numbers
+
+    def restrictions(self, evidence: Evidence | None) -> dict[int, Restriction]:
+        """The findings that leave several values open."""
+        conditions = {
+            self.variable(name): value
+            for name, value in (evidence or {}).items()
+            if isinstance(value, Condition)
+        }
+        return {
+            variable: Restriction.of(condition, coding := self._codings[variable], _allowed(coding))
+            for variable, condition in conditions.items()
+        }
 
     def rows(self, frame: pd.DataFrame, without: Name) -> tuple[Findings, list[str]]:
         """A frame's findings, in which unreadable values are `INVALID`, and its problems."""

@@ -117,11 +117,37 @@ class Bins(Record):
 
     def histogram(self, probabilities: Floats) -> Floats:
         """The probability of each bar of `histogram_edges`; the outer bars take the tails."""
-        edges = np.array(self.histogram_edges[1:-1])[:, None]
-        lows, widths = np.array(self.lows), np.subtract(self.highs, self.lows)
-        within = np.where(widths > 0, (edges - lows) / np.maximum(widths, 1e-300), edges > lows)
-        below = within.clip(0, 1) ** (1 / self._powers(np.array(self.means))) @ probabilities
+        below = self._below(np.array(self.histogram_edges[1:-1])) @ probabilities
         return np.diff(below, prepend=0, append=probabilities.sum()).clip(0)
+
+    def within(self, low: float, high: float) -> tuple[Floats, Self]:
+        """The share of each bin in a range that includes its ends, and the bins cut back to it."""
+        if self.step:
+            low = np.ceil(low / self.step - 1e-6) * self.step
+            high = np.floor(high / self.step + 1e-6) * self.step
+        slack = self.step / 2 or 1e-12 * max(abs(self.lows[0]), abs(self.highs[-1]))
+        shares = np.diff(self._below(np.array([low - slack, high + slack])), axis=0)[0].clip(0)
+        is_cut = (shares > 0) & (shares < 1)
+        lows, highs = (np.where(is_cut, np.clip(e, low, high), e) for e in (self.lows, self.highs))
+        changes = {
+            "lows": lows,
+            "highs": highs,
+            "means": np.where(is_cut, (lows + highs) / 2, self.means),
+            "variances": np.where(is_cut, (highs - lows) ** 2 / 12, self.variances),
+        }
+        # Favourites and counts shrink too, so that no value is drawn from outside the range.
+        favourites = np.array(self.favourites)
+        kept = (favourites >= low - slack) & (favourites <= high + slack)
+        often = np.array(self.favourite_counts, dtype=int)[kept]
+        taken = np.bincount(np.searchsorted(self.cuts, favourites[kept]), often, len(shares))
+        counts = np.maximum(np.ceil(shares * self.counts), taken).astype(int)
+        changes |= {"favourites": favourites[kept], "favourite_counts": often, "counts": counts}
+        narrowed = self.model_copy(update={key: value.tolist() for key, value in changes.items()})
+        # Its bars must line up with those of the whole column.
+        vars(narrowed).update(
+            histogram_edges=self.histogram_edges, histogram_values=self.histogram_values
+        )
+        return shares, narrowed
 
     def draw(self, cells: Integers, rng: np.random.Generator) -> Floats:
         """A value in each bin: a favourite as often as in the data, else a new one on the grid."""
@@ -138,6 +164,12 @@ class Bins(Record):
         rank = (np.cumsum(taken) - taken)[cells] + row
         numbers[is_favourite] = favourites[np.cumsum(weights).searchsorted(rank[is_favourite] + 1)]
         return numbers
+
+    def _below(self, edges: Floats) -> Floats:
+        """`[edge, bin]`: the share of the bin that lies below the edge."""
+        lows, widths, at = np.array(self.lows), np.subtract(self.highs, self.lows), edges[:, None]
+        within = np.where(widths > 0, (at - lows) / np.where(widths > 0, widths, 1), at > lows)
+        return within.clip(0, 1) ** (1 / self._powers(np.array(self.means)))
 
     def _powers(self, means: Floats) -> Floats:
         widths = np.subtract(self.highs, self.lows)

@@ -15,8 +15,9 @@ from ngm.graphs.measures import measure_edges
 from ngm.graphs.names import match_names
 from ngm.graphs.recovery.rules import Recovery
 from ngm.storage import write_atomically
+from ngm.tables.conditions import Finding
 from ngm.tables.files import read_table
-from ngm.tables.schema import Name, Schema, State, schema_for
+from ngm.tables.schema import Name, Schema, schema_for
 from ngm.workspace.folder import item_folders, new_item_folder
 from ngm.workspace.graphs import Origin, SavedGraph
 from ngm.workspace.jobs import ComparisonJob, Job, Search
@@ -181,11 +182,11 @@ class Project:
     def choose(self, job: Job) -> None:
         job.model_path.touch()
 
-    def findings(self) -> dict[Name, State]:
+    def findings(self) -> dict[Name, Finding]:
         path = self.folder / "case.json"
         return dict(read_record(Case, path).findings) if path.exists() else {}
 
-    def set_findings(self, findings: Mapping[Name, State]) -> None:
+    def set_findings(self, findings: Mapping[Name, Finding]) -> None:
         write_record(Case(findings=list(findings.items())), self.folder / "case.json")
 
     def delete(self) -> None:

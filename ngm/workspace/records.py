@@ -8,7 +8,8 @@ from ngm.errors import InputError
 from ngm.graphs.recovery.rules import Recovery
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
-from ngm.tables.schema import Name, Record, Schema, State
+from ngm.tables.conditions import Finding
+from ngm.tables.schema import Name, Record, Schema
 from ngm.workspace.graphs import SavedGraph
 
 R = TypeVar("R", bound=Record)
@@ -37,7 +38,7 @@ class ProjectRecord(Record):
 class Case(Record):
     """The findings last set on a project."""
 
-    findings: list[tuple[Name, State]] = []
+    findings: list[tuple[Name, Finding]] = []
 
 
 class Recipe(Record):

@@ -1,0 +1,115 @@
+"""The widgets for one finding: a value, a range, a set, all but a set, or "not recorded"."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from components import text
+from ngm.tables.conditions import Between, Finding, Not, OneOf
+from ngm.tables.encoding import Coding
+from ngm.tables.schema import Name, label, span
+
+_BLANK = OneOf(None)
+_KINDS: dict[type, str] = {Between: "between", OneOf: "one of", Not: "not"}
+
+OnChange = Callable[[Finding | None], None]
+
+
+def show(
+    coding: Coding, value: Finding | None, on_change: OnChange, on_remove: Callable[[], None]
+) -> None:
+    """The widgets are set from `value` on every run, since a click on a bar also changes it."""
+    name, state = coding.column.name, st.session_state
+    kinds = ["is", "between"] if coding.bins else ["is", "one of", "not"]
+    kinds += ["blank"] * bool(coding.blanks)
+    key = _kind_key(name)
+    if value is not None:
+        state[key] = "blank" if value == _BLANK else _KINDS.get(type(value), "is")
+    if state.get(key) not in kinds:  # the column was of another kind when the finding was set
+        state[key] = "is"
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", wrap=False):
+        st.text(str(name), width="stretch")
+        kind = st.selectbox(
+            f"Kind of finding for {text.unmarked(name)}",
+            kinds,
+            key=key,
+            on_change=lambda: on_change(_BLANK if state[key] == "blank" else None),
+            label_visibility="collapsed",
+            width=108,
+        )
+        st.button("✕", f"remove:{name!r}", type="tertiary", on_click=on_remove)
+    if kind == "between":
+        _range(coding, value, on_change)
+    elif kind == "is" and coding.bins:
+        _number(coding, "", value, on_change)
+    elif kind != "blank":
+        _states(coding, kind, value, on_change)
+
+
+def forget(name: Name) -> None:
+    st.session_state.pop(_kind_key(name), None)
+
+
+def _kind_key(name: Name) -> str:
+    return f"finding-kind:{name!r}"
+
+
+def _states(coding: Coding, kind: str, value: Finding | None, on_change: OnChange) -> None:
+    name, states = coding.column.name, coding.column.states
+    key = f"finding:{kind}:{coding.column.kind}:{name!r}"
+
+    def changed() -> None:
+        chosen = st.session_state[key]
+        if kind != "is":
+            chosen = (OneOf if kind == "one of" else Not)(chosen) if chosen else None
+        on_change(chosen)
+
+    shared: dict = {
+        "format_func": label,
+        "label_visibility": "collapsed",
+        "key": key,
+        "on_change": changed,
+    }
+    if kind == "is":
+        st.session_state[key] = value if value in states else None
+        st.selectbox(text.unmarked(name), states, None, placeholder="Choose a value", **shared)
+        return
+    listed = value.states if isinstance(value, OneOf) else getattr(value, "excluded", ())
+    st.session_state[key] = [state for state in listed if state in states]
+    st.multiselect(
+        text.unmarked(name), states, placeholder="Choose values", select_all=False, **shared
+    )
+
+
+def _range(coding: Coding, value: Finding | None, on_change: OnChange) -> None:
+    low, high = (value.low, value.high) if isinstance(value, Between) else (None, None)
+
+    def changed(_: Finding | None) -> None:
+        ends = [st.session_state[_number_key(coding, end)] for end in ("from", "up to")]
+        on_change(None if ends == [None, None] else Between(*ends))
+
+    columns = st.container(key=f"range-{hash(coding.column.name)}").columns(2, gap="xsmall")
+    for column, end, at in zip(columns, ("from", "up to"), (low, high), strict=True):
+        with column:
+            _number(coding, end, at, changed)
+
+
+def _number_key(coding: Coding, end: str) -> str:
+    return f"finding:number:{end}:{coding.column.name!r}"
+
+
+def _number(coding: Coding, end: str, value: Finding | None, on_change: OnChange) -> None:
+    name, bins = coding.column.name, coding.bins
+    assert bins is not None
+    key = _number_key(coding, end)
+    st.session_state[key] = float(value) if isinstance(value, int | float) else None
+    st.number_input(
+        f"{text.unmarked(name)} {end}".strip(),
+        value=None,
+        step=bins.histogram_edges[1] - bins.histogram_edges[0],
+        format="%g",
+        placeholder=end or span(bins.lows[0], bins.highs[-1]),
+        label_visibility="collapsed",
+        key=key,
+        on_change=lambda: on_change(st.session_state[key]),
+    )

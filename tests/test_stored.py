@@ -43,3 +43,24 @@ def test_a_version_1_workspace_with_the_other_kinds_of_model(tmp_path):
         answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean, mean(losses)]
         assert answer == pytest.approx(answers.pop(str(job.order().number)), rel=5e-3)
     assert not answers
+
+
+def test_a_version_1_workspace_with_named_graphs_a_comparison_and_ranges(tmp_path):
+    folder = shutil.copytree(STORED / "workspace-1-graphs", tmp_path / "workspace")
+    [project] = Project.all_in(prepare_workspace(folder))
+    drawn, tabu, uglad = (saved.graph() for saved in project.record().graphs)
+    assert list(drawn.edges) == [("sex", "dose")]
+    assert (tabu["pain"]["dose"]["stability"], tabu["pain"]["dose"]["oriented"]) == (0.6, False)
+    assert uglad["sex"]["age"]["partial_correlation"] == pytest.approx(-0.372, abs=1e-3)
+    assert uglad.has_edge("dose", "pain") and not uglad.has_edge("age", "pain")
+    project.graphs.undo("uGLAD graph", project.table())
+    assert project.record().graphs[2].graph().has_edge("age", "pain")
+
+    [comparison] = project.comparisons()
+    assert list(comparison.pairs()["favoured"][0]) == [comparison.jobs()[0].folder.name]
+    assert all(ngm.load(job.twin_path).description.rows == 240 for job in comparison.jobs())
+    assert project.findings() == {
+        "age": ngm.Between(60, None),
+        "pain": ngm.Not("none"),
+        "sex": ngm.OneOf("male", "female"),
+    }

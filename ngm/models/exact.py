@@ -20,6 +20,8 @@ from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
 
 _ENTRIES_PER_BATCH = 4_000_000
+_WORTH_A_MATRIX_PRODUCT = 200_000
+_FEW_FINDINGS = 3
 
 # Variables in elimination order, and values with an axis for each and a last one for rows.
 Factor = tuple[list[int], Tensor]
@@ -41,19 +43,28 @@ class Tables:
 
     def posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[row, index]` probabilities along its axis."""
+        copies: Integers | slice = slice(None)
+        used = (findings.cells != UNKNOWN).any(1)
+        if len(findings) > 1 and used.sum() <= _FEW_FINDINGS:  # the dearest rows, and often alike
+            keys = np.vstack(
+                [findings.cells[used], findings.positions[used], np.zeros(len(findings))]
+            )
+            _, first, copies = np.unique(keys, return_index=True, return_inverse=True, axis=1)
+            findings = findings.take(first)
         answers: list[Floats] = [np.zeros((len(findings), self._lengths[t])) for t in targets]
         for rows in self._batches(findings, targets):
             posteriors = self._posteriors(findings.take(rows), targets)
             for answer, posterior in zip(answers, posteriors, strict=True):
                 answer[rows] = posterior
-        return answers
+        return [answer[copies] for answer in answers]
 
     def draw(self, evidence: Findings, rows: int, rng: np.random.Generator) -> dict[int, Integers]:
         """Indices for every unknown variable: sum them out, then draw them in the reverse order."""
         unknown = np.flatnonzero(evidence.cells[:, 0] == UNKNOWN).tolist()
         products, _ = self._eliminate(self._factors(evidence, unknown))
         drawn: dict[int, Integers] = {}
-        for (variable, *given), product in reversed(products):
+        for (variable, *given), parts in reversed(products):
+            product = reduce(torch.mul, parts)
             weights = np.moveaxis(product[..., 0].numpy(), 0, -1)[tuple(drawn[v] for v in given)]
             drawn[variable] = draw_cells(np.broadcast_to(weights, (rows, weights.shape[-1])), rng)
         return drawn
@@ -113,8 +124,10 @@ class Tables:
         corners = (zip(*corner, strict=True) for corner in itertools.product(*choices))
         return reduce(torch.add, (table[(..., *at)] * math.prod(share) for at, share in corners))
 
-    def _eliminate(self, factors: list[Factor]) -> tuple[list[Factor], list[Tensor]]:
-        """Sum out every variable. Returns the product formed for each, and what remains."""
+    def _eliminate(
+        self, factors: list[Factor]
+    ) -> tuple[list[tuple[list[int], list[Tensor]]], list[Tensor]]:
+        """Sum out every variable. Returns the factors that met at each, and what remains."""
         waiting: dict[int, list[Factor]] = {}
         for factor in factors:
             waiting.setdefault(factor[0][0], []).append(factor)
@@ -127,9 +140,8 @@ class Tables:
                 values.reshape([self._lengths[v] if v in own else 1 for v in axes] + [-1])
                 for own, values in sorted(parts, key=lambda part: part[1].numel())
             ]
-            product = reduce(torch.mul, aligned)
-            products.append((axes, product))
-            message = product.sum(0)
+            products.append((axes, aligned))
+            message = _summed_product(aligned)
             if len(axes) == 1:
                 totals.append(message)
             else:  # rescaled so that long products do not underflow
@@ -163,6 +175,16 @@ class Tables:
             if rest := cliques.get(variable, set()) - {variable}:
                 cliques.setdefault(min(rest, key=self._rank.__getitem__), set()).update(rest)
         return sum(math.prod(self._lengths[v] for v in clique) for clique in cliques.values())
+
+
+def _summed_product(parts: list[Tensor]) -> Tensor:
+    """The product of aligned factors, smallest first, summed over their first axis."""
+    if len(parts) == 1:
+        return parts[0].sum(0)
+    small, large = reduce(torch.mul, parts[:-1]), parts[-1]
+    if math.prod(map(max, small.shape, large.shape)) < _WORTH_A_MATRIX_PRODUCT:
+        return (small * large).sum(0)
+    return torch.einsum("i...,i...->...", small, large)  # never forms the whole clique
 
 
 class CellTables(Tables):

@@ -133,6 +133,7 @@ def _link(a: Name, b: Name, kind: str, attributes: dict[str, Any]) -> Link:
 def _label_width(label: str) -> int:
     """Roughly, in pixels; a longer label is cut short."""
     widths = (
-        15 if not c.isascii() else 9.6 if c.isupper() else 7.4 for c in label[:_LONGEST_LABEL]
+        15 if not c.isascii() else 10 if c.isupper() or c in "mw" else 7.4
+        for c in label[:_LONGEST_LABEL]
     )
     return round(28 + sum(widths))

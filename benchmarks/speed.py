@@ -116,6 +116,7 @@ def clicks(seed: int) -> None:
 if __name__ == "__main__":
     options = arguments(__doc__, ["lung", "support2", "natality", "alarm", "clicks"])
     ngm.NGM  # noqa: B018 - loads PyTorch, which is not timed
+    print("| Table | Size | Read, s | ci, s | uglad, s | tabu, s | Missing edges, s |, and then")
     print("| Table | Model | Fit, s | Query, ms | Scored/s | Drawn/s |")
     for name in options.names:
         if name == "clicks":

@@ -127,3 +127,21 @@ def test_a_latent_cause_keeps_its_effects_dependent_and_labels_match_columns(tmp
         assert model.variables == ["fever", "Rash"]
         answer = model.query({"fever": True})["Rash"].probabilities[True]
         assert answer == pytest.approx(table["Rash"][table["fever"]].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("ending", [".csv", ".graphml"])
+def test_a_recovered_graph_is_written_with_its_stability_and_reads_back(asia_table, ending):
+    dag = ngm.recover_graph(asia_table, "tabu", score="bic", resamples=2)
+    written = WRITERS[ending](dag)
+    assert "stability" in written and "oriented" in written
+    back = read(written)
+    assert set(back.edges) == set(dag.edges) and set(back) == set(dag)
+
+
+def test_a_column_outside_the_graph_stays_in_bars_samples_and_exports(asia_table):
+    table = asia_table[["smoke", "lung", "bronc"]]
+    model = ngm.BayesianNetwork.fit(table, read("from,to\nsmoke,lung\n"))
+    share = model.query({"smoke": "yes"})["bronc"].probabilities["yes"]
+    assert share == pytest.approx((table["bronc"] == "yes").mean(), abs=0.001)
+    assert list(model.sample(5)) == list(table)
+    assert set(read(WRITERS[".csv"](model.graph))) == set(table)

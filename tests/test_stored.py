@@ -8,6 +8,7 @@ from statistics import mean
 import pytest
 
 import ngm
+from ngm.analysis.splits import hold_out
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project, is_current
 
@@ -58,7 +59,8 @@ def test_a_version_1_workspace_with_named_graphs_a_comparison_and_ranges(tmp_pat
 
     [comparison] = project.comparisons()
     assert list(comparison.pairs()["favoured"][0]) == [comparison.jobs()[0].folder.name]
-    assert all(ngm.load(job.twin_path).description.rows == 240 for job in comparison.jobs())
+    seen, _ = hold_out(project.table(), project.record().columns)
+    assert {ngm.load(job.twin_path).description.rows for job in comparison.jobs()} == {len(seen)}
     assert project.findings() == {
         "age": ngm.Between(60, None),
         "pain": ngm.Not("none"),

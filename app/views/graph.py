@@ -15,6 +15,7 @@ from ngm.workspace.jobs import Search
 from ngm.workspace.projects import Project
 from ngm.workspace.records import ProjectRecord, Status
 
+MOST_CHECKED_UNASKED = 200  # columns; beyond that, looking for missing links takes a while
 FORMATS = {
     ".html": "Interactive page (HTML)",
     ".csv": "Spreadsheet (CSV)",
@@ -44,8 +45,10 @@ def manage(project: Project, record: ProjectRecord, graph: SavedGraph) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         st.button("New graph", on_click=new_graph.show)
         with st.popover("Download"):
+            whole = graph.graph()
+            whole.add_nodes_from(column.name for column in record.columns.modelled)
             for ending, label in FORMATS.items():
-                content = partial(WRITERS[ending], graph.graph())
+                content = partial(WRITERS[ending], whole)
                 st.download_button(label, content, f"graph{ending}", width="stretch")
         with st.popover("More", key=f"more:{graph.name}"):
             with st.form(f"rename:{graph.name}", border=False):
@@ -107,7 +110,7 @@ def explore(
         editor.show_threshold()
         if st.button("Train a model", type="primary", width="stretch"):
             session.start_training(project)
-        is_expert = graph.origin in ("uploaded", "sample")
+        is_expert = graph.origin in ("uploaded", "sample") and len(names) <= MOST_CHECKED_UNASKED
         st.session_state.setdefault("graph-tool", "Missing links" if is_expert else "Edit")
         tool = st.segmented_control(
             "Change the graph",

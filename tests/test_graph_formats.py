@@ -145,3 +145,13 @@ def test_a_column_outside_the_graph_stays_in_bars_samples_and_exports(asia_table
     assert share == pytest.approx((table["bronc"] == "yes").mean(), abs=0.001)
     assert list(model.sample(5)) == list(table)
     assert set(read(WRITERS[".csv"](model.graph))) == set(table)
+
+
+@pytest.mark.parametrize("edges", [1, 2, 5])
+def test_a_measured_edge_list_is_never_taken_for_a_matrix(edges):
+    for nodes in range(edges + 1, 12):
+        graph = nx.empty_graph([f"n{at}" for at in range(nodes)], nx.DiGraph)
+        arcs = [(f"n{at}", f"n{at + 1}") for at in range(edges)]
+        graph.add_edges_from(arcs, weight=0.5, sign=1, stability=1.0, oriented=True)
+        back = read(WRITERS[".csv"](graph))
+        assert set(back) == set(graph) and set(back.edges) == set(arcs)

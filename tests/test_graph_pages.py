@@ -30,10 +30,11 @@ def test_an_experts_graph_is_mended_and_others_are_found_beside_it(ui, survey, t
     def arrows():
         return set(project.record().graph.graph().edges)
 
+    ui.sees("The data show 1 link that the graph rules out")
+    ui.settle()
     ui.press("Download")
     assert len(ngm.read_graph(ui.download("Spreadsheet (CSV)"))) == 5  # with the unlinked columns
     page.keyboard.press("Escape")
-    ui.sees("The data show 1 link that the graph rules out")
     ui.press("Add")
     ui.sees("no clear dependence")
     [added] = arrows() - {("cough", "smoker")}

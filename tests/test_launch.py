@@ -53,7 +53,8 @@ def test_the_wheel_keeps_everything_inside_the_package(tmp_path):
     assert not any(name.endswith(".pyc") for name in names)
     needed = [
         "app/main.py",
-        "app/components/viewer.js",
+        "viewer/viewer.js",
+        "viewer/page.html",
         "sample_data/asia.csv",
         ".streamlit/config.toml",
     ]

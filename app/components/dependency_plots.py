@@ -77,7 +77,11 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         _verdict(None if evidence else pairs, target, on)
         st.caption("Both plots show associations in this table, which need not be causes.")
         st.download_button(
-            "Download the numbers", lambda: _numbers(answers), "dependency.csv", "text/csv"
+            "Download the numbers",
+            lambda: _numbers(answers),
+            "dependency.csv",
+            "text/csv",
+            on_click="ignore",
         )
 
 

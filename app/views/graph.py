@@ -49,7 +49,9 @@ def manage(project: Project, record: ProjectRecord, graph: SavedGraph) -> None:
             whole.add_nodes_from(column.name for column in record.columns.modelled)
             for ending, label in FORMATS.items():
                 content = partial(WRITERS[ending], whole)
-                st.download_button(label, content, f"graph{ending}", width="stretch")
+                st.download_button(
+                    label, content, f"graph{ending}", on_click="ignore", width="stretch"
+                )
         with st.popover("More", key=f"more:{graph.name}"):
             with st.form(f"rename:{graph.name}", border=False):
                 st.text_input("Name", graph.name, key=(key := f"name:{graph.name}"))

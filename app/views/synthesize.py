@@ -22,7 +22,12 @@ with side:
     drawn_for, table = st.session_state.get("synthetic", (None, None))
     if drawn_for == request:
         st.download_button(
-            "Download CSV", lambda: csv_bytes(table), "synthetic.csv", "text/csv", width="stretch"
+            "Download CSV",
+            lambda: csv_bytes(table),
+            "synthetic.csv",
+            "text/csv",
+            on_click="ignore",
+            width="stretch",
         )
     st.caption(
         "The rows are drawn from the model, not copied from the table. That does not make them "

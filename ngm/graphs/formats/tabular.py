@@ -54,7 +54,9 @@ def _as_matrix(header: list[str], body: pd.DataFrame) -> pd.DataFrame | None:
     cells = pd.Series(body.iloc[:, int(labelled) :].to_numpy().ravel(), dtype="str")
     numbers = as_numbers(cells.str.lower().replace(_TRUTH).str.replace(",", "."))
     stray = np.isnan(numbers)
-    if stray.mean() > 0.2 or (_keyword(header[0]) in _SOURCES and len(header) == 2):
+    first, second = map(_keyword, [*header, ""][:2])
+    is_edge_list = first in _SOURCES and (len(header) == 2 or (second in _TARGETS and stray.any()))
+    if stray.mean() > 0.2 or is_edge_list:
         return None
     if stray.any():
         raise InputError(f"The matrix holds '{cells[stray].iloc[0]}'. Use 0 or 1 in every cell.")

@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from components import session, text
-from ngm.errors import InputError
 from ngm.models.beliefs import Belief
 from ngm.tables.bins import without_strays
 from ngm.tables.encoding import Coding
@@ -30,8 +29,7 @@ def review(project: Project, schema: Schema) -> None:
             changed = changed.with_kind(schema.names[int(row)], cells["Kind"])
         _save(project, changed)
 
-    if problem := st.session_state.pop("column-problem", None):
-        text.notice(problem, "problem")
+    session.show_problem()
     _order_states(project, schema)
     st.data_editor(
         pd.DataFrame(rows),
@@ -72,10 +70,7 @@ def _order_states(project: Project, schema: Schema) -> None:
 
 def _save(project: Project, schema: Schema) -> None:
     st.session_state["column-edits"] += 1  # a fresh editor shows what was really saved
-    try:
-        project.set_schema(session.table_of(project), schema)
-    except InputError as error:
-        st.session_state["column-problem"] = str(error)
+    session.attempt(project.set_schema, session.table_of(project), schema)
 
 
 @st.cache_resource(max_entries=10_000, show_spinner=False)

@@ -1,14 +1,13 @@
 """Changing a graph: its links, uGLAD's threshold, and the links that the data miss in it."""
 
 import math
-from collections.abc import Callable
 
 import pandas as pd
 import streamlit as st
 
 import ngm
 from components import session, text
-from ngm.errors import InputError
+from components.session import attempt
 from ngm.graphs.structure import EdgeKind, edges_of
 from ngm.tables.schema import Name, Schema
 from ngm.viewer.scene import spelled
@@ -16,19 +15,6 @@ from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project
 
 _SUGGESTIONS = 6
-
-
-def attempt(change: Callable[..., object], *arguments: object) -> None:
-    """For callbacks, which run before the page and so cannot show a problem themselves."""
-    try:
-        change(*arguments)
-    except InputError as error:
-        st.session_state["graph-problem"] = str(error)
-
-
-def show_problem() -> None:
-    if problem := st.session_state.pop("graph-problem", None):
-        text.notice(problem, "problem")
 
 
 class Editor:

@@ -1,6 +1,7 @@
 """The open project and its model, and what a page says when it lacks them."""
 
 import threading
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
@@ -9,6 +10,7 @@ import streamlit as st
 
 import ngm
 from components import recipes, text
+from ngm.errors import InputError
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
@@ -112,6 +114,19 @@ def confirmed(label: str, warning: str, action: str, key: str) -> bool:
             st.session_state["confirmations"] += 1
             return True
     return False
+
+
+def attempt(change: Callable[..., object], *arguments: object) -> None:
+    """For callbacks, which run before the page and so cannot show a problem themselves."""
+    try:
+        change(*arguments)
+    except InputError as error:
+        st.session_state["problem"] = str(error)
+
+
+def show_problem() -> None:
+    if problem := st.session_state.pop("problem", None):
+        text.notice(problem, "problem")
 
 
 def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None) -> NoReturn:

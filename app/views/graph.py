@@ -4,8 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from components import graph_editor, new_graph, progress, session, text, viewer
-from components.graph_editor import Editor, attempt
+from components import new_graph, progress, session, text, viewer
+from components.graph_editor import Editor
+from components.session import attempt
 from ngm.errors import listing
 from ngm.export import WRITERS
 from ngm.tables.schema import Name, Schema
@@ -107,7 +108,7 @@ def explore(
     with side:
         show_searches(searches)
         manage(project, record, graph)
-        graph_editor.show_problem()
+        session.show_problem()
         describe(graph, record.columns, names)
         editor.show_threshold()
         if st.button("Train a model", type="primary", width="stretch"):

@@ -122,9 +122,8 @@ def _losses(
     """Each `[model, row]`'s loss, and the least variance that its gap to the best can have."""
     if (bins := target.bins) is not None:
         values = as_numbers(truth).clip(bins.lows[0], bins.highs[-1])
-        return (
-            ((answers @ bins.means)[:, at] - values) / np.ptp([bins.lows, bins.highs])
-        ) ** 2, np.zeros(len(answers))
+        errors = ((answers @ bins.means)[:, at] - values) / np.ptp([bins.lows, bins.highs])
+        return errors**2, np.zeros(len(answers))
     surprises = -np.log(answers.clip(_LEAST_PROBABILITY))
     losses = surprises[:, at, target.encode(truth)[0]]
     # If a rare state happens to be absent from the rows, their own spread is far too small.

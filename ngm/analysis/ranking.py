@@ -23,11 +23,12 @@ class Score(Record):
 def ranking(scores: Mapping[Hashable, Score]) -> pd.DataFrame:
     """Best first, with each model's distance from the best measured on the same rows."""
     losses = pd.DataFrame({name: score.losses for name, score in scores.items()})
-    gaps = losses.sub(losses[losses.mean().idxmin()], axis=0)
+    best = losses[losses.mean().idxmin()]
+    gaps = losses.sub(best, axis=0)
     table = pd.DataFrame(
         {"log_loss": losses.mean(), "behind": gaps.mean(), "standard_error": gaps.sem()}
     )
-    table["clearly_behind"] = [is_worse(gap, 0 * gap) for gap in gaps.to_numpy().T]
+    table["clearly_behind"] = [is_worse(own, best.to_numpy()) for own in losses.to_numpy().T]
     for field in ("base_loss", "violation", "large_violation"):
         table[field] = pd.Series([getattr(s, field) for s in scores.values()], table.index, float)
     return table.sort_values("log_loss", kind="stable")

@@ -88,10 +88,14 @@ class FeatureBlocks:
         return flags
 
     @cached_property
+    def of_category(self) -> np.ndarray:
+        """For each feature, whether its column is a category."""
+        return np.array([coding.column.kind == "category" for coding in self.codings])[self.owners]
+
+    @cached_property
     def is_square(self) -> np.ndarray:
         """For each feature, whether it is the square of a number or of an ordered column."""
-        is_category = np.array([coding.column.kind == "category" for coding in self.codings])
-        flags = self.is_value & ~is_category[self.owners]
+        flags = self.is_value & ~self.of_category
         flags[self.starts] = False
         return flags
 

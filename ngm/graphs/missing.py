@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from ngm.graphs.features import FeatureBlocks
 from ngm.graphs.names import matched
+from ngm.graphs.partial import strongest_first
 from ngm.graphs.structure import Structure
 from ngm.significance import product_tests
 from ngm.tables.bins import Floats
@@ -50,9 +51,9 @@ def missing_edges(
 
     # Where either end can test a pair, the weaker result counts: the stronger may be an echo.
     weakest = np.minimum(strengths, strengths.T)
-    pairs = np.argwhere(np.triu(np.isfinite(weakest) & (weakest > 0), 1))
+    weakest[np.isinf(weakest)] = 0
     found = []
-    for a, b in pairs[np.argsort(-weakest[*pairs.T], kind="stable")].tolist():
+    for a, b in strongest_first(weakest).tolist():
         source, target = (a, b) if strengths[b, a] <= strengths[a, b] else (b, a)
         found.append((names[source], names[target], weakest[a, b], blankets[target]))
     return pd.DataFrame(found, columns=["source", "target", "strength", "given"])

@@ -66,6 +66,12 @@ class Partials:
         return np.sqrt(self.total.clip(max=1))
 
 
+def strongest_first(strengths: Floats) -> Integers:
+    """`[pair, 2]`: each pair with a strength above zero in a symmetric matrix, once."""
+    pairs = np.argwhere(np.triu(strengths > 0, 1))
+    return pairs[np.argsort(-strengths[*pairs.T], kind="stable")]
+
+
 def partials_among(
     blocks: FeatureBlocks,
     features: Integers | None = None,

@@ -66,7 +66,7 @@ def fit(order: Order, table: pd.DataFrame, graph: nx.Graph, on_progress: OnProgr
 
 def _on_own_graph(order: Order, table: pd.DataFrame, running: Run) -> tuple[Model, SavedGraph]:
     """A Bayesian network on a DAG that obeys the rules and the edits of the order's graph."""
-    rules = (order.graph.recovery or Recovery()).with_edits(order.graph.edits).within(order.columns)
+    rules = (order.graph.recovery or Recovery()).with_edits(order.graph.edits)
 
     def with_score(score: str) -> tuple[Model, SavedGraph]:
         search = {"method": "tabu", "score": score, "threshold": None, "resamples": 0}

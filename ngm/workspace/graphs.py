@@ -88,11 +88,10 @@ class SavedGraph(Record):
 
     def changed(self, table: pd.DataFrame, schema: Schema, **changes: Any) -> Self:
         """A copy with other `edits` or another `threshold`, measured anew."""
-        saved = self.model_copy(update={"unedited": self.unedited or self.structure} | changes)
-        unedited = saved.unedited or saved.structure
-        if saved.found is not None and saved.found.threshold is not None:
-            moved = saved.threshold is not None
-            unedited = saved.found.at(saved.threshold or 0) if moved else saved.found.structure
+        saved, unedited = self.model_copy(update=changes), self.unedited or self.structure
+        if self.found is not None:
+            threshold = saved.threshold
+            unedited = self.found.structure if threshold is None else self.found.at(threshold)
         measured = measure_edges(table, saved._edited(unedited.graph(), schema), schema)
         return saved.model_copy(update=_measures(measured) | {"unedited": unedited})
 

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from ngm.graphs.features import FeatureBlocks
-from ngm.graphs.partial import partials_among
+from ngm.graphs.partial import partials_among, strongest_first
 from ngm.graphs.recovery.interactions import interaction_gains
 from ngm.tables.bins import Floats
 
@@ -81,10 +81,9 @@ def _nested_errors(seen: Floats, unseen: Floats, own: np.ndarray, given: np.ndar
 
 def _strongest(gains: Floats, neighbours: int) -> nx.Graph:
     """Edges in order of gain while both ends have room. A hub may still take a column's best."""
-    pairs = np.argwhere(np.triu(gains > 0, 1))
     clear = 4 * np.log(len(gains))
     degrees, graph = [0] * len(gains), nx.empty_graph(len(gains))
-    for a, b in pairs[np.argsort(-gains[*pairs.T], kind="stable")].tolist():
+    for a, b in strongest_first(gains).tolist():
         fewer, more = sorted((degrees[a], degrees[b]))
         room = neighbours
         if gains[a, b] > clear:  # what a hub takes beyond its limit, the other end leaves unused

@@ -56,10 +56,9 @@ def _beside_links(
 
 def _among_all(blocks: FeatureBlocks, residuals: Floats) -> list[tuple[int, int, float]]:
     """A strict search of all triples of features, for columns that matter only together."""
-    is_category = np.array([coding.column.kind == "category" for coding in blocks.codings])
     rank = np.arange(len(blocks.owners)) - blocks.starts[blocks.owners]
     for states in range(_STATES_SEARCHED, 0, -1):  # as many as the work allows
-        searched = np.flatnonzero(rank < np.where(is_category, states, 1)[blocks.owners])
+        searched = np.flatnonzero(rank < np.where(blocks.of_category, states, 1))
         if (rows := 3 * _WORK / len(searched) ** 3) >= min(blocks.rows, _FEWEST_ROWS / 2):
             break
     else:

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from ngm.errors import InputError
 from ngm.graphs.features import FeatureBlocks
-from ngm.graphs.partial import Partials, partials_among
+from ngm.graphs.partial import Partials, partials_among, strongest_first
 from ngm.progress import Reporter
 from ngm.tables.bins import Floats, Integers
 
@@ -155,8 +155,7 @@ class Uglad:
         sizes = self.partials(blocks, barred).size
         tests, _ = partials_among(blocks, _features(blocks), barred)
         gains = tests.evidence - math.log(blocks.rows * len(blocks))
-        pairs = np.argwhere(np.triu(sizes > 0, 1))
-        pairs = pairs[np.argsort(-sizes[*pairs.T], kind="stable")]
+        pairs = strongest_first(sizes)
         scores = np.cumsum([0, *gains[*pairs.T]])[: 1 + _MOST_MEAN_DEGREE * len(blocks) // 2]
         above, below = np.array([1, *sizes[*pairs.T], 0])[int(scores.argmax()) :][:2]
         # In a wide gap, near its foot: a resample may weaken an edge more than it lifts noise.

@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING
 from ngm.errors import InputError
 
 if TYPE_CHECKING:
+    from ngm.analysis.answers import Answer, explain
     from ngm.analysis.comparison import Comparison
+    from ngm.analysis.scenarios import Scenario, compare_scenarios
     from ngm.analysis.scores import compare
+    from ngm.analysis.scoring import score_rows
+    from ngm.analysis.validation.result import Validation
+    from ngm.analysis.validation.run import validate
     from ngm.export import write_graph
     from ngm.graphs.files import read_graph
     from ngm.graphs.missing import missing_edges
@@ -19,12 +24,14 @@ if TYPE_CHECKING:
     from ngm.models.published.options import PublishedOptions
     from ngm.models.understudy.model import Understudy
     from ngm.progress import Progress
+    from ngm.report.document import report_html, write_report
     from ngm.tables.conditions import Between, Not, OneOf
     from ngm.tables.files import read_table
     from ngm.tables.schema import Schema
 
 __all__ = [
     "NGM",
+    "Answer",
     "BayesianNetwork",
     "Between",
     "Comparison",
@@ -34,15 +41,23 @@ __all__ = [
     "Progress",
     "PublishedNGM",
     "PublishedOptions",
+    "Scenario",
     "Schema",
     "Understudy",
+    "Validation",
     "compare",
+    "compare_scenarios",
+    "explain",
     "load",
     "missing_edges",
     "read_graph",
     "read_table",
     "recover_graph",
+    "report_html",
+    "score_rows",
+    "validate",
     "write_graph",
+    "write_report",
 ]
 
 # Imported on first use: PyTorch takes seconds to load, and the dashboard's first page needs none.
@@ -59,6 +74,15 @@ _MODULES = {
     "Schema": "ngm.tables.schema",
     "Understudy": "ngm.models.understudy.model",
     "compare": "ngm.analysis.scores",
+    "Answer": "ngm.analysis.answers",
+    "explain": "ngm.analysis.answers",
+    "Scenario": "ngm.analysis.scenarios",
+    "compare_scenarios": "ngm.analysis.scenarios",
+    "score_rows": "ngm.analysis.scoring",
+    "Validation": "ngm.analysis.validation.result",
+    "validate": "ngm.analysis.validation.run",
+    "report_html": "ngm.report.document",
+    "write_report": "ngm.report.document",
     "load": "ngm.models.loading",
     "missing_edges": "ngm.graphs.missing",
     "read_graph": "ngm.graphs.files",

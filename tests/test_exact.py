@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ngm.models.exact import CellTables
+from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families, axis_lengths
 from ngm.models.preparation import prepare
 from ngm.tables.encoding import BLANK, UNKNOWN, Findings
@@ -30,7 +30,9 @@ def test_posteriors_match_the_joint_table(seed):
         tables.append(rng.dirichlet(np.ones(lengths[node]), [lengths[p] for p in parents]))
         operands += [tables[-1], [*parents, node]]
     joint = np.einsum(*operands, list(range(6)))
-    engine = CellTables(families, description.codings, list(map(torch.tensor, tables)))
+    engine = CellTables(
+        families, description.codings, Parts([torch.tensor(t).float() for t in tables], [])
+    )
 
     target = seed % 6
     states = rng.integers(np.array(lengths)[:, None], size=(6, 8))

@@ -10,6 +10,7 @@ import pytest
 import ngm
 from ngm import Between, Not, OneOf
 from ngm.workspace.projects import Project
+from ngm.workspace.records import Case
 
 
 @pytest.mark.parametrize(
@@ -109,5 +110,5 @@ def test_problems_are_named(clinic_exact, evidence, message):
 def test_a_project_keeps_every_kind_of_finding(tmp_path, asia_table):
     project = Project.create(tmp_path, "asia", asia_table)
     kinds = [Between(1, None), Between("a", 2.5), OneOf("a", 1, None), Not(True), "plain"]
-    project.set_findings(findings := dict(zip(itertools.count(), kinds)))
-    assert project.findings() == findings
+    project.cases.set_open_case(case := Case.of(dict(zip(itertools.count(), kinds)), {}))
+    assert project.cases.open_case() == case

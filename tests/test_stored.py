@@ -26,7 +26,7 @@ def test_a_version_1_workspace_and_its_models(tmp_path):
     for job in project.jobs():
         assert job.status().state == "done"
         model = ngm.load(job.model_path)
-        beliefs = model.query(project.findings())
+        beliefs = model.query(dict(project.cases.open_case().findings))
         answer = [beliefs["sex"].probabilities["male"], beliefs["age"].mean]
         assert answer == pytest.approx(answers.pop(model.messages), rel=1e-4)
     assert not answers
@@ -61,7 +61,7 @@ def test_a_version_1_workspace_with_named_graphs_a_comparison_and_ranges(tmp_pat
     assert list(comparison.pairs()["favoured"][0]) == [comparison.jobs()[0].folder.name]
     seen, _ = hold_out(project.table(), project.record().columns)
     assert {ngm.load(job.twin_path).description.rows for job in comparison.jobs()} == {len(seen)}
-    assert project.findings() == {
+    assert dict(project.cases.open_case().findings) == {
         "age": ngm.Between(60, None),
         "pain": ngm.Not("none"),
         "sex": ngm.OneOf("male", "female"),

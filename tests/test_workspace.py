@@ -15,7 +15,7 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import ComparisonOrder, Recipe, Status
+from ngm.workspace.records import Case, ComparisonOrder, Recipe, Status
 from ngm.workspace.samples import SAMPLES
 
 
@@ -215,8 +215,8 @@ def test_chosen_models_are_compared_on_rows_that_their_twins_never_saw(workspace
 
 
 def test_findings_are_kept_and_deleting_removes_everything(workspace, project):
-    project.set_findings({"smoke": "yes", 3: 1.5, "flag": True})
-    assert Project.last_opened(workspace).findings() == {"smoke": "yes", 3: 1.5, "flag": True}
+    project.cases.set_open_case(case := Case.of({"smoke": "yes", 3: 1.5}, {"flag": True}))
+    assert Project.last_opened(workspace).cases.open_case() == case
     project.delete()
     assert not list((workspace / "projects").iterdir())
 

@@ -13,29 +13,41 @@ if TYPE_CHECKING:
     from ngm.models.beliefs import Belief
 
 Card = dict[str, Any]
+Ends = tuple[np.ndarray, np.ndarray] | None
 
 _MOST_BARS = 8
 # In pixels; viewer.css lays the parts out to these sizes.
 _WIDTH, _FRAME, _ROW, _HISTOGRAM = 236, 37, 20, 54
 
 
-def card(belief: "Belief", baseline: "Belief", finding: Finding | None, compared: bool) -> Card:
+def card(
+    belief: "Belief",
+    baseline: "Belief",
+    finding: Finding | None,
+    compared: bool,
+    with_intervals: bool = False,
+    is_withheld: bool = False,
+) -> Card:
     """One variable's bars; with `compared`, each beside its value without findings."""
     is_finding, is_blank = finding is not None, belief.not_recorded == 1
+    is_withheld = (is_withheld or belief.unsupported == 1) and not is_finding
+    is_empty = is_blank or is_withheld
     compared = compared and not is_finding
-    shown = baseline if is_blank else belief  # a certain blank has no bars, and they are emptied
+    shown = baseline if is_empty else belief  # its bars give the layout, and are then emptied
+    ends = belief.bounds() if with_intervals and not is_finding and not is_empty else None
     if belief.is_number:
-        result = _number(shown, baseline, finding, compared)
+        result = _number(shown, baseline, finding, compared, ends)
     else:
-        result = _category(shown, baseline, compared)
-    if is_blank and belief.is_number:
-        result |= {"histogram": [0] * len(belief.values), "summary": "Not recorded", "range": ""}
-    elif is_blank:
+        result = _category(shown, baseline, compared, ends)
+    if is_empty and belief.is_number:
+        summary = "No answer" if is_withheld else "Not recorded"
+        result |= {"histogram": [0] * len(belief.values), "summary": summary, "range": ""}
+    elif is_empty:
         result["bars"] = [bar | {"share": 0, "text": "–"} for bar in result["bars"]]
     result |= {"finding": is_finding, "change": shown.distance_from(baseline)}
     if baseline.not_recorded:
-        share = text.percent(belief.not_recorded)
-        result["footer"] = f"Not recorded: {share}" if belief.not_recorded or not is_finding else ""
+        is_told = not is_withheld and (belief.not_recorded or not is_finding)
+        result["footer"] = f"Not recorded: {text.percent(belief.not_recorded)}" if is_told else ""
     return result
 
 
@@ -50,6 +62,7 @@ def _category(
     belief: "Belief",
     baseline: "Belief",
     compared: bool,
+    ends: Ends,
 ) -> Card:
     shares, before = belief.bars, baseline.bars
 
@@ -62,6 +75,9 @@ def _category(
         }
 
     bars = [bar(label(s), *pair) for s, *pair in zip(belief.values, shares, before, strict=True)]
+    for own, low, high in zip(bars, *ends, strict=True) if ends else ():
+        own["interval"] = [round(low, 3), round(high, 3)]
+        own["note"] = f"90% interval {text.percent(low)} to {text.percent(high)}"
     if len(bars) > _MOST_BARS:  # the graph has room for the likeliest; the list shows them all
         minor = np.argsort(-np.maximum(shares, before), kind="stable")[_MOST_BARS - 1 :]
         for at in minor:
@@ -76,6 +92,7 @@ def _number(
     baseline: "Belief",
     finding: Finding | None,
     compared: bool,
+    ends: Ends,
 ) -> Card:
     shares, before, spread = belief.bars, baseline.bars, baseline.std
 
@@ -95,6 +112,7 @@ def _number(
             ("≥ " if baseline.limits[1] > values[-1] else "") + label(values[-1]),
         ],
         "summary": f"Mean {show(belief.mean)}" if finding is None else f"Set to {label(finding)}",
+        "interval": f"{show(ends[0][0])} to {show(ends[1][0])}" if ends else "",
         "wasText": f"was {show(baseline.mean)}" if compared else "",
-        "range": f"80% from {low} to {high}" if belief.std else "",
+        "range": f"80% of cases: {low} to {high}" if belief.std else "",
     }

@@ -9,10 +9,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from plotly.subplots import make_subplots
 
+from ngm.report.plots import COLOURS as COLOURS
+from ngm.report.plots import Axis, Plot
 from ngm.tables.schema import label
 
-# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
 _DECADES = 3
 
 
@@ -22,6 +22,32 @@ def show(figure: go.Figure, key: str, height: int, tools: bool = True) -> None:
     buttons = [["toImage", "zoom2d", "pan2d", "resetScale2d"]]
     config = {"displaylogo": False, "modeBarButtons": buttons, "displayModeBar": tools and "hover"}
     st.plotly_chart(figure, key=key, config=config)
+
+
+def of_plot(plot: Plot) -> go.Figure:
+    figure = go.Figure()
+    for at, series in reversed(list(enumerate(plot.series))):  # the first is drawn on top
+        line = {"color": series.colour, "width": 3 if at == 0 else 1.6}
+        figure.add_scatter(
+            x=series.x,
+            y=series.y,
+            name=escaped(series.name),
+            mode="lines+markers" if series.has_dots else "lines",
+            line=line | ({"dash": "dash", "width": 1} if series.is_guide else {}),
+            error_y=error_bars(series.y, series.low, series.high) if series.low else None,
+        )
+
+    def axis(own: Axis) -> dict[str, object]:
+        ticks = {"tickformat": ".2~%"} if own.is_share else {}
+        return {"title": escaped(own.title), "range": [own.low, own.high], **ticks}
+
+    legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "reversed"}
+    return figure.update_layout(xaxis=axis(plot.x), yaxis=axis(plot.y), legend=legend)
+
+
+def error_bars(values: Sequence[float], low: Sequence[float], high: Sequence[float]) -> dict:
+    reaches = {"array": np.subtract(high, values), "arrayminus": np.subtract(values, low)}
+    return reaches | {"thickness": 1.2, "width": 3}
 
 
 def loss_curve(losses: Sequence[tuple[int, float]]) -> go.Figure:

@@ -1,23 +1,24 @@
 """The dependency plot: models' curves over the observed means, with the density underneath."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from components import text
-from components.charts import COLOURS, escaped
+from components.charts import COLOURS, error_bars, escaped
 from ngm.tables.schema import Column, State
 
-_GREY, _DENSITY, _BAND = "#7d838c", "rgba(140, 145, 153, 0.45)", "rgba(86, 180, 233, 0.25)"
+_GREY, _DENSITY, _BAND = "#7d838c", "rgba(140, 145, 153, 0.45)", "rgba(86, 180, 233, 0.16)"
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 _SYMBOLS = ["circle", "diamond", "square", "triangle-up", "star"]
 
 
 def dependency(
     answers: pd.DataFrame,
+    bands: Mapping[Hashable, pd.DataFrame],
     observed: pd.DataFrame | None,
     density: pd.Series,
     target: Column,
@@ -44,7 +45,6 @@ def dependency(
         assert observed is not None
         rows = observed[observed["state"] == state]
         colour = _GREY if len(shown) == 1 else COLOURS[at % len(COLOURS)]
-        reaches = {"array": rows["high"] - rows["value"], "arrayminus": rows["value"] - rows["low"]}
         figure.add_scatter(
             x=places(rows["at"], len(lines) if len(shown) == 1 else at + 0.4),
             y=rows["value"],
@@ -52,7 +52,7 @@ def dependency(
             showlegend=len(shown) == 1,
             mode="markers",
             marker={"color": colour, "symbol": "circle-open", "size": 7},
-            error_y=reaches | {"color": colour, "thickness": 1.2, "width": 3},
+            error_y=error_bars(rows["value"], rows["low"], rows["high"]) | {"color": colour},
             text=[
                 f"{v} in {n:,} rows"
                 for v, n in zip(words(rows["value"]), rows["rows"], strict=True)
@@ -61,15 +61,24 @@ def dependency(
         )
     for at, (model, state) in enumerate(lines):
         style = at % len(_DASHES) if len(models) > 1 else at // len(COLOURS) % len(_DASHES)
-        colour = COLOURS[at % len(COLOURS)]
+        colour, x, y = COLOURS[at % len(COLOURS)], places(answers.index, at), answers[model][state]
+        hover, bars = words(y), None
+        if model in bands:
+            low, high = (bands[model][end][state] for end in ("low", "high"))
+            hover = list(map("{} ({} to {})".format, hover, words(low), words(high)))
+            if along_number:
+                figure.add_trace(_area(x, low, high, colour).update(opacity=0.22, showlegend=False))
+            else:
+                bars = error_bars(y, low, high) | {"color": colour, "thickness": 2, "width": 0}
         figure.add_scatter(
-            x=places(answers.index, at),
-            y=answers[model][state],
+            x=x,
+            y=y,
+            error_y=bars,
             name=escaped(model if len(models) > 1 else "Mean" if of_number else state),
             mode="lines" if along_number else "markers",
             line={"color": colour, "width": 3, "dash": _DASHES[style]},
             marker={"color": colour, "size": 11, "symbol": _SYMBOLS[style]},
-            text=words(answers[model][state]),
+            text=hover,
             hovertemplate="%{text}",
             cliponaxis=False,
         )
@@ -119,12 +128,16 @@ def _density(shares: pd.Series, along_number: bool) -> go.Bar:
     return bars.update(hovertemplate="%{y:.1%} of cases<extra></extra>")
 
 
+def _area(x: list, low: pd.Series, high: pd.Series, colour: str) -> go.Scatter:
+    outline = go.Scatter(x=[*x, *x[::-1]], y=[*low, *high.iloc[::-1]], mode="lines", line_width=0)
+    return outline.update(fill="toself", fillcolor=colour, hoverinfo="skip")
+
+
 def _spread(x: list, curve: pd.DataFrame, along_number: bool) -> list[go.Scatter]:
     """The range that holds 80% of cases."""
     shared = {"name": "80% of cases", "mode": "lines", "hoverinfo": "skip"}
     if along_number:
-        outline = {"x": [*x, *x[::-1]], "y": [*curve["low"], *curve["high"].iloc[::-1]]}
-        return [go.Scatter(fill="toself", fillcolor=_BAND, line_width=0, **outline, **shared)]
+        return [_area(x, curve["low"], curve["high"], _BAND).update(shared)]
     spans = zip(curve["low"], curve["high"], strict=True)
     y = [end for low, high in spans for end in (low, high, None)]
     return [go.Scatter(x=np.repeat(x, 3), y=y, line={"color": _BAND, "width": 18}, **shared)]

@@ -1,5 +1,6 @@
 """One pair of columns under every compared model: the overall effect beside the direct one."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ngm.analysis.comparison import Comparison
 
 Effect = Literal["overall", "direct"]
+Curves = tuple[pd.DataFrame, dict[Hashable, pd.DataFrame]]  # and each model's bands
 
 _VERDICTS = {
     "agree": "The models agree on the overall effect.",
@@ -44,11 +46,13 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
 
     evidence = {name: value for name, value in evidence.items() if name not in (target, on)}
     effects: list[Effect] = ["overall", "direct"]
-    answers = {e: _curves(key, target, on, e, evidence, comparison) for e in effects}
+    found = {e: _curves(key, target, on, e, evidence, comparison) for e in effects}
+    answers = {effect: answer for effect, (answer, _) in found.items()}
     held = answers["direct"].attrs["held"]
     figures = [
         curves.dependency(
             answer,
+            found[effect][1],
             None if answer.attrs["held"] or effect == "direct" else comparison.observed(target, on),
             comparison.density(on, answer.attrs["held"]),
             column,
@@ -63,7 +67,10 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         text.label("Overall effect", f"when only {on} {known} known")
         charts.show(figures[0], "overall", 420, False)
         rows = "" if evidence else "Observed: the table's own rows, with 95% error bars. "
-        st.caption(f"{rows}Grey blocks show where such cases lie; elsewhere a curve is a guess.")
+        st.caption(
+            f"Each model has its 90% interval as a band or a line. {rows}Grey blocks show where "
+            "such cases lie."
+        )
     with right:
         text.label("Direct effect", "with its other neighbours held fixed")
         charts.show(figures[1], "direct", 420, False)
@@ -78,7 +85,7 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         st.caption("Both plots show associations in this table, which need not be causes.")
         st.download_button(
             "Download the numbers",
-            lambda: _numbers(answers),
+            lambda: _numbers(found),
             "dependency.csv",
             "text/csv",
             on_click="ignore",
@@ -109,12 +116,13 @@ def _verdict(pairs: pd.DataFrame | None, target: Name, on: Name) -> None:
     text.notice(words, "note" if row["verdict"] == "agree" else "warning")
 
 
-def _numbers(answers: dict[Effect, pd.DataFrame]) -> bytes:
-    long = {
-        (effect, model): answer[model]
-        for effect, answer in answers.items()
-        for model in answer.columns.unique(0)
-    }
+def _numbers(found: dict[Effect, Curves]) -> bytes:
+    long = {}
+    for effect, (answer, bands) in found.items():
+        for model in answer.columns.unique(0):
+            band = bands.get(model, answer[[]])
+            names = [f"{label(figure)} (90% interval, {end})" for end, figure in band.columns]
+            long[effect, model] = pd.concat([answer[model], band.set_axis(names, axis=1)], axis=1)
     return csv_bytes(pd.concat(long, names=["effect", "model"]).reset_index(allow_duplicates=True))
 
 
@@ -126,5 +134,6 @@ def _curves(
     effect: Effect,
     evidence: dict[Name, Finding],
     _comparison: "Comparison",
-) -> pd.DataFrame:
-    return _comparison.curves(target, on, effect, evidence)
+) -> Curves:
+    answer = _comparison.curves(target, on, effect, evidence)
+    return answer, _comparison.bands(target, on, answer.attrs["held"])

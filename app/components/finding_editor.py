@@ -16,17 +16,21 @@ OnChange = Callable[[Finding | None], None]
 
 
 def show(
-    coding: Coding, value: Finding | None, on_change: OnChange, on_remove: Callable[[], None]
+    coding: Coding,
+    value: Finding | None,
+    on_change: OnChange,
+    on_remove: Callable[[], None],
+    is_set: bool = False,
 ) -> None:
     """The widgets are set from `value` on every run, since a click on a bar also changes it."""
     name, state = coding.column.name, st.session_state
     kinds = ["is", "between"] if coding.bins else ["is", "one of", "not"]
     kinds += ["blank"] * bool(coding.blanks)
-    key = _kind_key(name)
+    kinds, key = ["set to"] if is_set else kinds, _kind_key(name)
     if value is not None:
         state[key] = "blank" if value == _BLANK else _KINDS.get(type(value), "is")
     if state.get(key) not in kinds:  # the column was of another kind when the finding was set
-        state[key] = "is"
+        state[key] = kinds[0]
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", wrap=False):
         st.text(str(name), width="stretch")
         kind = st.selectbox(
@@ -38,6 +42,7 @@ def show(
             width=108,
         )
         st.button("✕", f"remove:{name!r}", type="tertiary", on_click=on_remove)
+    kind = "is" if is_set else kind
     if kind == "between":
         _range(coding, value, on_change)
     elif kind == "is" and coding.bins:

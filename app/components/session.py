@@ -17,6 +17,8 @@ from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import ProjectRecord, Recipe
 
 if TYPE_CHECKING:
+    from streamlit.elements.lib.mutable_popover_container import PopoverContainer
+
     from ngm.models.base import Model
 
 PAGES = {
@@ -25,7 +27,9 @@ PAGES = {
     "Train": "views/train.py",
     "What if": "views/what_if.py",
     "Compare": "views/compare.py",
+    "Validate": "views/validate.py",
     "Synthesize": "views/synthesize.py",
+    "Report": "views/report.py",
 }
 
 
@@ -105,13 +109,24 @@ def link(page: str, action: str, primary: bool = True) -> None:
         st.switch_page(PAGES[page])
 
 
+def closable(label: str, key: str, lazy: bool = False) -> "PopoverContainer":
+    """A popover that `close_popovers` closes. A `lazy` one tells whether it is `open`."""
+    turn = st.session_state.setdefault("popovers", 0)
+    return st.popover(
+        label, key=f"ask:{label}:{key}:{turn}", on_change="rerun" if lazy else "ignore"
+    )
+
+
+def close_popovers() -> None:
+    st.session_state["popovers"] += 1
+
+
 def confirmed(label: str, warning: str, action: str, key: str) -> bool:
     """A button that asks before it destroys something. The question closes once answered."""
-    answered = st.session_state.setdefault("confirmations", 0)
-    with st.popover(label, key=f"ask:{key}:{answered}"):
+    with closable(label, key):
         st.text(warning)
-        if st.button(action, key=f"confirm:{key}:{answered}", type="primary"):
-            st.session_state["confirmations"] += 1
+        if st.button(action, key=f"confirm:{key}:{st.session_state['popovers']}", type="primary"):
+            close_popovers()
             return True
     return False
 

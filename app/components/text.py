@@ -4,14 +4,18 @@ Streamlit reads Markdown in labels and alerts, so anything from a user's file go
 """
 
 import html
-import math
 import re
 from pathlib import Path
 from typing import Literal
 
 import streamlit as st
 
-_STYLES = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
+from ngm.report import parts
+from ngm.wording import count as count
+from ngm.wording import number as number
+from ngm.wording import percent as percent
+
+_STYLES = Path(__file__).with_name("page.css").read_text(encoding="utf-8") + parts.styles()
 
 
 def add_styles() -> None:
@@ -41,26 +45,6 @@ def aside(message: str) -> None:
 def unmarked(label: object) -> str:
     """A widget's label with its Markdown switched off."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(label))
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100% for something that is merely very rare or very likely."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share:.0%}" if 0.0995 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
-
-
-def number(value: float, spread: float) -> str:
-    """A value with as many decimals as matter in a column of this spread."""
-    decimals = max(0, 1 - math.floor(math.log10(spread / 2))) if spread > 0 else 2
-    grouping = "" if 1800 <= value <= 2100 and spread < 50 else ","  # years take no comma
-    return f"{round(value, decimals) + 0:{grouping}.{decimals}f}"
-
-
-def count(items: int, noun: str) -> str:
-    return f"{items:,} {noun}{'' if items == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

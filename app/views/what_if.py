@@ -1,11 +1,26 @@
-"""What if: set findings and read the bars."""
+"""What if: set findings, read the bars and the answer, and compare scenarios."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from components import cards, session, text, viewer
+import ngm
+from components import (
+    cards,
+    case_panel,
+    file_scoring,
+    likeliest,
+    outcome,
+    recipes,
+    scenarios,
+    session,
+    text,
+    viewer,
+)
 from components.findings import Findings
+from ngm.analysis.outcomes import Outcome
+from ngm.report import parts
 from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.jobs import Job
 
@@ -13,37 +28,83 @@ if TYPE_CHECKING:
     from ngm.models.base import Model
     from ngm.models.beliefs import Beliefs
 
+VIEWS = ["Bars", "Scenarios", "Likeliest case", "Score a file"]
+
 
 @st.cache_resource(max_entries=4, show_spinner="Laying out the graph…")
 def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", Scene]:
     """What no finding changes: the baseline beliefs, and where their cards go."""
-    baseline = _model.query()
+    baseline = _model.beliefs()
     sizes = [cards.size(belief) for belief in baseline.values()]
     return baseline, scene_of(_job.graph().graph(), _model.variables, sizes)
 
 
+def show_bars() -> None:
+    baseline, scene = backdrop(job.folder.name, job, model)
+
+    def on_click(node: int, bar: int) -> None:
+        name = model.variables[node]
+        findings.toggle(name, baseline[name].values[bar])
+
+    given = evidence | do
+    beliefs = model.beliefs(evidence, do) if given else baseline
+    with st.container():  # always there, so that the viewer keeps its place
+        for problem in (*refusals, *beliefs.problems):
+            text.notice(problem, "problem" if problem in refusals else "warning")
+    deck = [
+        cards.card(
+            own, baseline[name], given.get(name), bool(given), model.has_intervals, bool(refusals)
+        )
+        | {"done": name in do}
+        for name, own in beliefs.items()
+    ]
+    viewer.show(scene, "beliefs", on_click, deck, 180 + 70 * len([*refusals, *beliefs.problems]))
+
+
+def show_answer(asked: Outcome) -> None:
+    if refusals:
+        text.label("No answer", "")
+        text.aside("Change or remove the finding that is named beside this.")
+        return
+    others: dict[Hashable, Model] = {}
+    if other := project.other_graphs_job(job):
+        others[f"Model {recipes.full_title(other)}"] = session.model_of(other)
+    given = {"state": asked.state, "table": session.table_of(project), "causal": is_causal}
+    st.html(parts.answer_card(ngm.explain(model, asked.name, evidence, do, others=others, **given)))
+    session.link("Report", "Print this answer", primary=False)
+
+
 project, job, model = session.require_model("What if")
-baseline, scene = backdrop(job.folder.name, job, model)
+is_causal = model.description.structure in project.cases.notebook().causal
 findings = Findings(project, model)
-evidence, problems = findings.checked()
-
-
-def on_click(node: int, bar: int) -> None:
-    name = model.variables[node]
-    findings.toggle(name, baseline[name].values[bar])
-
-
-side, main = st.columns([1, 4])
-with side:
-    findings.show_widgets()
-    for problem in problems:
-        text.notice(f"{problem} This finding is not used.", "problem")
-    st.caption(
-        "Click a bar to set it as a finding, and again to remove it. The bars show what is "
-        "typical of such cases in this table, not what a treatment would change."
-    )
-with main:
-    beliefs = model.query(evidence) if evidence else baseline
-    deck = [cards.card(b, baseline[n], evidence.get(n), bool(evidence)) for n, b in beliefs.items()]
-    viewer.show(scene, "beliefs", on_click, deck)
+if not is_causal:
+    findings.drop_interventions()
+evidence, do, refusals = findings.checked()
 findings.save()
+
+side, main = st.columns([1, 4.4])
+with main.container(horizontal=True, vertical_alignment="center"):
+    st.session_state.setdefault("what-if-view", VIEWS[0])
+    view = st.segmented_control(
+        "View", VIEWS, key="what-if-view", required=True, label_visibility="collapsed"
+    )
+    st.space("stretch")
+    asked = outcome.choose(project, model, is_needed=view in ("Scenarios", "Score a file"))
+with side:
+    case_panel.show(project, model, findings, asked.name if asked else None, is_causal)
+with main:
+    if view == "Bars":
+        columns = st.columns([7, 3] if asked else 1)
+        with columns[0]:
+            show_bars()
+        if asked:
+            with columns[1].container(key="answer"):
+                show_answer(asked)
+    elif view == "Scenarios" and asked:
+        scenarios.show(project, model, findings, asked, is_causal)
+    elif view == "Score a file" and asked:
+        file_scoring.show(job.folder.name, model, asked)
+    elif refusals:
+        text.notice(" ".join(refusals), "problem")
+    else:
+        likeliest.show(model, evidence, do)

@@ -20,6 +20,7 @@ from ngm.models.base import Model
 from ngm.models.beliefs import Belief
 from ngm.models.inputs import Evidence
 from ngm.models.neural import NGM
+from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.progress import OnProgress, part_of
 from ngm.tables.encoding import Coding
 from ngm.tables.schema import Name, Schema, State, schema_for
@@ -70,10 +71,14 @@ class Comparison:
     def variables(self) -> list[Name]:
         return self._first.variables
 
+    @property
+    def schema(self) -> Schema:
+        return self._first.schema
+
     def strengths(self) -> list[float]:
         """For each row of `edges`, the size of the pair's partial correlation in the table."""
         pairs = self.edges.index.tolist()
-        measured = measure_edges(self.table, nx.Graph(pairs), self._first.schema)
+        measured = measure_edges(self.table, nx.Graph(pairs), self.schema)
         return [measured.edges[pair]["weight"] for pair in pairs]
 
     @cached_property
@@ -125,28 +130,33 @@ class Comparison:
         result.attrs["held"] = held
         return result
 
+    def bands(
+        self, target: Name, on: Name, held: Evidence | None = None, level: float = USUAL_LEVEL
+    ) -> dict[Hashable, pd.DataFrame]:
+        """The `dependency_interval` of each model that has intervals, with these findings held."""
+        return {
+            name: model.dependency_interval(target, on, held, level)
+            for name, model in self.models.items()
+            if model.has_intervals
+        }
+
     def observed(self, target: Name, on: Name) -> pd.DataFrame:
         """The table's own means or shares by groups of `on`, with 95% intervals."""
         return observed(self.table, *self._codings(target, on))
 
     def density(self, on: Name, evidence: Evidence | None = None) -> pd.Series:
         """The share of rows at each value; with evidence, the share that the models expect."""
+        coding = self._first.coding(on)
         if not evidence:
-            [coding] = self._codings(on)
             return Belief(coding, coding.frequencies).probabilities
-        self._codings(on)
-        shares = [model.query(evidence)[on].probabilities for model in self.models.values()]
+        shares = [model.beliefs(evidence)[on].probabilities for model in self.models.values()]
         return pd.concat(shares, axis=1).mean(axis=1).fillna(0)
 
     def _typical(self, name: Name, held: Evidence) -> State:
         """The median or the likeliest state given those before, so that together they occur."""
-        shares, [coding] = self.density(name, held).to_numpy(), self._codings(name)
+        shares, coding = self.density(name, held).to_numpy(), self._first.coding(name)
         at = shares.argmax() if coding.bins is None else np.argmax(shares.cumsum() >= 0.5)
         return Belief(coding, coding.frequencies).values[int(at)]
 
-    def _codings(self, *names: Name) -> list[Coding]:
-        if len(set(names)) < len(names):
-            raise InputError(
-                f"'{names[0]}' cannot be plotted against itself. Choose two variables."
-            )
-        return list(map(self._first.coding, names))
+    def _codings(self, target: Name, on: Name) -> list[Coding]:
+        return [self._first.codings[at] for at in self._first.inputs.pair(target, on)]

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 from ngm.analysis.observed import groups_of
 from ngm.models.base import Model
 from ngm.models.beliefs import among_recorded
+from ngm.models.uncertainty.intervals import Estimates
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import discoveries, is_worse
 from ngm.tables.bins import Floats, Integers
@@ -33,7 +34,8 @@ def disagreements(
 
     The gap is the root mean square distance between two models' overall curves of `target` by
     `on`, in standard deviations of the target. Rows times its square is set against the χ² that
-    sampling error alone would put between a true curve and the observed means.
+    sampling error alone would put between a true curve and the observed means. Models differ only
+    if, besides, one's curve somewhere leaves the other's 90% interval, and the other way round.
     """
     codings, names = models[0].codings, models[0].variables
     cells = encode(table, codings).cells
@@ -71,6 +73,7 @@ def disagreements(
     is_thin = np.minimum(runners_up, runners_up.T)[a, b] < _FEWEST_IN_A_GROUP
     is_thin |= count < _FEWEST_ROWS
     differs = discoveries(chdtrc(freedom[*shown].clip(1), count * gap**2), _FALSE_SHARE)
+    differs &= _outside_intervals(models, shown, differs & ~is_thin)
     # A rare exposure weighs little in the gap, however far apart the models are on it.
     is_noticeable = np.maximum(widest, widest.T)[a, b] >= _NOTICEABLE_IN_ONE_GROUP
     unsure = is_thin | (~differs & (is_noticeable | (gap >= _NOTICEABLE_GAP)))
@@ -84,6 +87,33 @@ def disagreements(
         }
     )
     return pairs.sort_values("gap", ascending=False, kind="stable", ignore_index=True)
+
+
+def _outside_intervals(models: Sequence[Model], shown: Integers, wanted: np.ndarray) -> np.ndarray:
+    """For the wanted `[on or target, pair]`: whether two models rule out each other's answers."""
+    apart = np.ones(len(wanted), dtype=bool)
+    if not all(model.has_intervals for model in models):
+        return apart
+    codings = models[0].codings
+    for on in np.unique(shown[0, wanted]).tolist():
+        pairs = np.flatnonzero(wanted & (shown[0] == on))
+        targets, groups = shown[1, pairs].tolist(), groups_of(codings[on], _MOST_BANDS)
+        middles = [np.median(np.flatnonzero(groups == group)) for group in np.unique(groups)]
+        findings = _only(codings, on, np.array(middles, dtype=int))
+        answers = [(m.conditionals(findings, targets), m.errors(findings, targets)) for m in models]
+        for at, (pair, target) in enumerate(zip(pairs, targets, strict=True)):
+            each = [Estimates.of(codings[target], own[at], errors[at]) for own, errors in answers]
+            values = np.array([estimates.values for estimates in each])
+            low, high = np.array([estimates.interval() for estimates in each]).swapaxes(0, 1)
+            outside = (values < low[:, None]) | (values > high[:, None])  # [model, other, ...]
+            apart[pair] = (outside & outside.swapaxes(0, 1)).any()
+    return apart
+
+
+def _only(codings: Sequence[Coding], on: int, cells: Integers) -> Findings:
+    findings = Findings.unknown(len(codings), len(cells))
+    findings.set(on, (cells, cells.astype(float)))
+    return findings
 
 
 def favourites(
@@ -142,9 +172,7 @@ def _members(groups: Integers, count: int) -> scipy.sparse.csr_array:
 
 def _curves(model: Model, on: int) -> dict[int, Floats]:
     """Every other variable's `[cell of on, cell]` shares, when only `on` is known."""
-    cells = np.arange(model.codings[on].size)
-    findings = Findings.unknown(len(model.codings), len(cells))
-    findings.set(on, (cells, cells.astype(float)))
+    findings = _only(model.codings, on, np.arange(model.codings[on].size))
     targets = [variable for variable in range(len(model.codings)) if variable != on]
     answers = model.conditionals(findings, targets) if targets else []
     return {t: np.nan_to_num(among_recorded(a)) for t, a in zip(targets, answers, strict=True)}

@@ -42,7 +42,7 @@ def observed(table: pd.DataFrame, target: Coding, on: Coding) -> pd.DataFrame:
             np.add.at(counts, (groups, y_cells[both]), 1)
             shares = counts[at.index][:, target.display_order] / rows[:, None]
             parts = {
-                s: _wilson(p, rows) for s, p in zip(target.column.states, shares.T, strict=True)
+                s: wilson(p, rows) for s, p in zip(target.column.states, shares.T, strict=True)
             }
         else:
             values = pd.Series(without_strays(as_numbers(y[both]))).groupby(groups)
@@ -56,7 +56,7 @@ def observed(table: pd.DataFrame, target: Coding, on: Coding) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def _wilson(shares: np.ndarray, rows: Integers) -> dict[str, np.ndarray]:
+def wilson(shares: np.ndarray, rows: Integers) -> dict[str, np.ndarray]:
     """Wilson's interval, which keeps its width where a state has no rows."""
     spread = ndtri(1 - _TAIL) ** 2 / rows
     centre = (shares + spread / 2) / (1 + spread)

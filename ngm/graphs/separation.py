@@ -24,8 +24,17 @@ class Separation:
 
     def __init__(self, structure: Structure) -> None:
         self._gates = structure.gates()
+        self._variables = len(structure.names)
         arcs = structure.arcs()
         self._upward = [[(parent, _EVERY_ROW) for parent in arcs.pred[node]] for node in arcs]
+
+    def bearing(self, known: NDArray[np.integer]) -> Flags:
+        """`[variable, finding]`: whom each of the `known` variables informs, given the others."""
+        changed = np.arange(self._variables)[:, None] == known
+        if not changed.size:
+            return changed
+        given = changed.any(1, keepdims=True).repeat(len(known), axis=1)
+        return self.moved_by(changed, given, np.zeros_like(given))
 
     def moved_by(self, changed: Flags, known: Flags, blank: Flags) -> Flags:
         """The variables that depend on the `changed` findings, given the others that are `known`.

@@ -4,23 +4,32 @@ import functools
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from ngm.errors import InputError
+from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
 from ngm.models.beliefs import Belief, Beliefs, among_recorded
+from ngm.models.completion import likeliest
+from ngm.models.file import pack
 from ngm.models.inputs import Evidence, InputReader
+from ngm.models.questions import Inquiry
 from ngm.models.ranges import MOST_CASES, Restriction, cases
 from ngm.models.sampling import draw_in_order
+from ngm.models.uncertainty.intervals import USUAL_LEVEL
+from ngm.models.uncertainty.support import Support
 from ngm.storage import write_atomically
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import INVALID, UNKNOWN, Coding, Findings
-from ngm.tables.schema import Column, Name, Record, Schema
+from ngm.tables.conditions import Finding, OneOf
+from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
+from ngm.tables.schema import Column, Name, Record, Schema, as_numbers, plain_state
 
 MAX_SAMPLE_ROWS = 10_000_000
 _ROWS_PER_DRAW = 50_000
@@ -38,12 +47,16 @@ class Description(Record):
 
 
 class Model(ABC):
-    """A trained model of a whole table. Subclasses supply `conditionals` and their bytes."""
+    """A trained model of a whole table. Subclasses supply `conditionals` and what to store."""
 
-    def __init__(self, description: Description) -> None:
+    KIND: ClassVar[str]
+    TITLE: ClassVar[str]
+
+    def __init__(self, description: Description, support: Support | None) -> None:
         self.description = description
         self.codings = description.codings
-        self._inputs = InputReader(self.codings, description.left_out)
+        self.support = support
+        self.inputs = InputReader(self.codings, description.left_out, description.structure)
 
     @abstractmethod
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
@@ -53,8 +66,31 @@ class Model(ABC):
         """
 
     @abstractmethod
-    def to_bytes(self) -> bytes:
-        """The content of the model's file."""
+    def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
+        """The settings and the tensors that `from_stored` takes."""
+
+    def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        raise NotImplementedError
+
+    def errors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        """The `[draw, row, cell]` errors of `conditionals`; see `ngm.models.uncertainty`."""
+        if self.support is None or not self.has_intervals:
+            raise InputError(self.why_no_intervals)
+        return self._errors(self.support, findings, targets)
+
+    @property
+    def why_no_intervals(self) -> str:
+        if self.support is None:
+            return "This model was trained by an earlier ngm, and has no intervals. Train it again."
+        return ""
+
+    @property
+    def has_intervals(self) -> bool:
+        return not self.why_no_intervals
+
+    @functools.cached_property
+    def separation(self) -> Separation:
+        return Separation(self.description.structure)
 
     @property
     def variables(self) -> list[Name]:
@@ -69,36 +105,87 @@ class Model(ABC):
     def graph(self) -> nx.Graph:
         return self.description.structure.graph()
 
-    def coding(self, name: Name) -> Coding:
-        return self.codings[self._inputs.variable(name)]
+    @property
+    def settings(self) -> dict[str, object]:
+        """How it was trained, for a methods section."""
+        fields = self._stored()[0].model_dump(exclude={"description", "families", "schedule"})
+        flat = pd.json_normalize(fields).iloc[0].to_dict()
+        return {key.split(".")[-1]: v for key, v in flat.items() if not isinstance(v, list)}
 
-    def query(self, evidence: Evidence | None = None) -> Beliefs:
+    def coding(self, name: Name) -> Coding:
+        return self.codings[self.inputs.variable(name)]
+
+    def query(self, evidence: Evidence | None = None, do: Evidence | None = None) -> Beliefs:
         """The belief about every variable, given `{name: value}` findings.
 
-        A value may also be `Between`, `OneOf` or `Not`.
+        A value may also be `Between`, `OneOf` or `Not`. Those in `do` are set by intervention,
+        which takes the graph's arrows for causes. `problems` of the result also come as a warning.
         """
-        findings, numbers = self._inputs.evidence(evidence)
-        restrictions = self._inputs.restrictions(evidence)
-        findings, weights = cases(self.conditionals, findings, restrictions)
-        unknown = np.flatnonzero(findings.cells[:, 0] == UNKNOWN).tolist()
-        answers = self.conditionals(findings, unknown) if unknown else []
-        posteriors = dict(zip(unknown, answers, strict=True))
-        beliefs = Beliefs()
-        for variable, (name, coding) in enumerate(zip(self.variables, self.codings, strict=True)):
-            if variable in posteriors:
-                beliefs[name] = Belief(coding, weights @ posteriors[variable])
-                continue
-            cells = np.bincount(
-                findings.cells[variable] % (coding.size + 1), weights, coding.size + 1
-            )
-            known = restrictions[variable].narrowed if variable in restrictions else coding
-            beliefs[name] = Belief(known, cells / cells.sum(), numbers.get(variable))
+        beliefs = self.beliefs(evidence, do)
+        if beliefs.problems:
+            warnings.warn(" ".join(beliefs.problems), stacklevel=2)
         return beliefs
 
-    def check_evidence(self, evidence: Evidence) -> None:
+    def beliefs(self, evidence: Evidence | None = None, do: Evidence | None = None) -> Beliefs:
+        """`query` without the warning, which would put findings in a server's log."""
+        question = self.inputs.question(evidence, do)
+        inquiry, variables = Inquiry(self, [question]), range(len(self.codings))
+        errors = _LazyErrors(inquiry, variables)
+        beliefs = Beliefs()
+        for variable, cells in enumerate(inquiry.cells(variables)):
+            step = question.steps.get(variable)
+            beliefs[self.codings[variable].column.name] = Belief(
+                step.narrowed if step else self.codings[variable],
+                cells[0] / cells.sum() if question.knows(variable) else cells[0],
+                question.numbers.get(variable),
+                functools.partial(errors.of, variable),
+                inquiry.unsupported(variable)[0],
+            )
+        beliefs.problems = [doubt.message for doubt in inquiry.doubts if doubt]
+        return beliefs
+
+    def check_evidence(self, evidence: Evidence, do: Evidence | None = None) -> None:
         """Raise `InputError` for an unknown name or state, or a number outside the data."""
-        self._inputs.evidence(evidence)
-        self._inputs.restrictions(evidence)
+        self.inputs.question(evidence, do)
+
+    def evidence_from(
+        self, row: pd.Series | Evidence, without: Name | None = None
+    ) -> dict[Name, Finding]:
+        """A table's row as findings: its modelled columns, with a blank as "not recorded"."""
+        findings: dict[Name, Finding] = {}
+        for coding in self.codings:
+            if (name := coding.column.name) in row and name != without:
+                value = pd.Series([row[name]], dtype=object)
+                if (cell := coding.encode(value)[0][0]) == BLANK:
+                    findings[name] = OneOf(None)
+                elif cell >= 0:
+                    findings[name] = (
+                        float(as_numbers(value)[0]) if coding.bins else coding.states[cell]
+                    )
+                elif cell == INVALID:
+                    findings[name] = plain_state(row[name])
+        return findings
+
+    def complete(self, evidence: Evidence | None = None, do: Evidence | None = None) -> pd.Series:
+        """The likeliest values of all variables together, which need not be each one's likeliest.
+
+        `attrs["probability"]` is the chance of exactly this case, each number within its bin.
+        """
+        question = self.inputs.question(evidence, do)
+        inquiry = Inquiry(self, [question])
+        if (doubt := inquiry.doubts[0]) and doubt.share == 1:
+            raise InputError(f"{doubt.message} Change or remove one of them.")
+        row, chance = likeliest(
+            self.conditionals, self.codings, self._order, inquiry.cases(question)
+        )
+        values = []
+        for variable, (cell,) in enumerate(row.cells):
+            step = question.steps.get(variable)
+            typical = (step.narrowed if step else self.codings[variable]).typical(cell)
+            values.append(question.numbers.get(variable, typical))
+        case = pd.Series(values, self.variables, dtype=object)
+        case.attrs["probability"] = chance
+        return case
 
     def predict(self, frame: pd.DataFrame, target: Name) -> pd.DataFrame:
         """The target's distribution in each row: a column per state, or `mean` and `std`.
@@ -107,16 +194,16 @@ class Model(ABC):
         with a value that the model cannot read gets NaN. Such rows, and numbers far outside the
         training data, are listed in a warning and in `result.attrs["problems"]`.
         """
-        variable = self._inputs.variable(target)
-        findings, problems = self._inputs.rows(frame, without=target)
+        variable = self.inputs.variable(target)
+        findings, problems = self.inputs.rows(frame, without=target)
         readable = np.flatnonzero((findings.cells != INVALID).all(0))
         cells = np.full((len(frame), self.codings[variable].size + 1), np.nan)
         if len(readable):
             cells[readable] = self.conditionals(findings.take(readable), [variable])[0]
         result = _summary(self.codings[variable], cells).set_axis(frame.index)
-        result.attrs["problems"] = problems
+        result.attrs["problems"] = [problem.summary for problem in problems]
         if problems:
-            warnings.warn(" ".join(problems), stacklevel=2)
+            warnings.warn(" ".join(result.attrs["problems"]), stacklevel=2)
         return result
 
     def dependency(self, target: Name, on: Name, evidence: Evidence | None = None) -> pd.DataFrame:
@@ -125,24 +212,25 @@ class Model(ABC):
         The index holds the values of `on`. The columns are the target's states or, for a number,
         `mean`, `std`, and the 10% and 90% quantiles `low` and `high`.
         """
-        variable, varied = self._inputs.variable(target), self._inputs.variable(on)
-        if variable == varied:
-            raise InputError(f"'{target}' cannot be plotted against itself. Choose two variables.")
-        others = {name: v for name, v in (evidence or {}).items() if name not in (target, on)}
-        values = _grid(self.codings[varied])
-        findings = self._inputs.evidence(others)[0].take(np.zeros(len(values), dtype=int))
-        findings.set(varied, self.codings[varied].encode(values))
-        if restrictions := self._inputs.restrictions(others):
-            rows = np.arange(len(values))[:, None]
-            points = (cases(self.conditionals, findings.take(row), restrictions) for row in rows)
-            cells = np.array([w @ self.conditionals(f, [variable])[0] for f, w in points])
-        else:
-            cells = self.conditionals(findings, [variable])[0]
+        variable, values, inquiry = self._along(target, on, evidence)
+        [cells] = inquiry.cells([variable])
         result = _summary(self.codings[variable], cells)
         if (bins := self.codings[variable].bins) is not None:
             for name, share in (("low", 0.1), ("high", 0.9)):
-                result[name] = [bins.quantile(row, share) for row in among_recorded(cells)]
-        return result.set_axis(pd.Index(values.tolist(), name=on))
+                result[name] = bins.quantiles(among_recorded(cells), share)
+        return result.set_axis(values)
+
+    def dependency_interval(
+        self, target: Name, on: Name, evidence: Evidence | None = None, level: float = USUAL_LEVEL
+    ) -> pd.DataFrame:
+        """The band around `dependency`: under "low" and "high", a column per state, or `mean`."""
+        if not self.has_intervals:
+            raise InputError(self.why_no_intervals)
+        variable, values, inquiry = self._along(target, on, evidence)
+        columns = list(self.codings[variable].column.states) or ["mean"]
+        low, high = inquiry.estimates(variable).interval(level)
+        ends = {"low": low, "high": high}
+        return pd.concat({end: pd.DataFrame(ends[end], values, columns) for end in ends}, axis=1)
 
     def sample(
         self, rows: int, evidence: Evidence | None = None, seed: int | None = None
@@ -150,12 +238,13 @@ class Model(ABC):
         """Synthetic rows with the modelled columns in their own types, all with this evidence."""
         if not isinstance(rows, int | np.integer) or not 1 <= rows <= MAX_SAMPLE_ROWS:
             raise InputError(f"Ask for a whole number of rows, from 1 to {MAX_SAMPLE_ROWS:,}.")
-        findings, numbers = self._inputs.evidence(evidence)
+        question = self.inputs.question(evidence)
+        findings, numbers = question.findings, question.numbers
         rng = random_generator(seed)
         sizes = [min(_ROWS_PER_DRAW, rows - start) for start in range(0, rows, _ROWS_PER_DRAW)]
         draw = self._draw
-        if restrictions := self._inputs.restrictions(evidence):
-            draw = functools.partial(self._draw_restricted, restrictions)
+        if question.steps:
+            draw = functools.partial(self._draw_restricted, question.steps)
         parts = [pd.DataFrame(draw(findings, size, rng), range(size)) for size in sizes]
         table = pd.concat(parts, ignore_index=True)
         for variable, coding in enumerate(self.codings):
@@ -168,6 +257,24 @@ class Model(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `ngm.load` opens."""
         write_atomically(Path(path).expanduser(), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model's file."""
+        settings, tensors = self._stored()
+        return pack(
+            self.KIND, settings, {**tensors, **(self.support.stored if self.support else {})}
+        )
+
+    def _along(
+        self, target: Name, on: Name, evidence: Evidence | None
+    ) -> tuple[int, pd.Index, Inquiry]:
+        """The target's place, the values of `on`, and a question for each."""
+        variable, varied = self.inputs.pair(target, on)
+        others = {name: v for name, v in (evidence or {}).items() if name not in (target, on)}
+        question, values = self.inputs.question(others), _grid(self.codings[varied])
+        points = zip(*self.codings[varied].encode(values), strict=True)
+        inquiry = Inquiry(self, [question.at(varied, *point) for point in points])
+        return variable, pd.Index(values.tolist(), name=on), inquiry
 
     def _draw(
         self, evidence: Findings, rows: int, rng: np.random.Generator
@@ -182,7 +289,9 @@ class Model(ABC):
         rows: int,
         rng: np.random.Generator,
     ) -> dict[int, pd.Series]:
-        findings, weights = cases(self.conditionals, evidence, restrictions, max(MOST_CASES, rows))
+        findings, weights, _ = cases(
+            self.conditionals, evidence, restrictions, max(MOST_CASES, rows)
+        )
         findings, drawn = findings.take(rng.choice(len(weights), rows, p=weights)), {}
         for variable, restriction in restrictions.items():
             drawn[variable] = restriction.narrowed.decode(findings.cells[variable], rng)
@@ -190,8 +299,23 @@ class Model(ABC):
         return drawn | self._complete(findings, rng)
 
     def _complete(self, findings: Findings, rng: np.random.Generator) -> dict[int, pd.Series]:
-        order = [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
-        return draw_in_order(self.conditionals, self.codings, order, findings, rng)
+        return draw_in_order(self.conditionals, self.codings, self._order, findings, rng)
+
+    @functools.cached_property
+    def _order(self) -> list[int]:
+        return [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
+
+
+class _LazyErrors:
+    """The errors of one question's answers, worked out for all when the first is wanted."""
+
+    def __init__(self, inquiry: Inquiry, variables: range) -> None:
+        self._inquiry, self._variables = inquiry, variables
+        self._errors: list[Floats] = []
+
+    def of(self, variable: int) -> Floats:
+        self._errors = self._errors or self._inquiry.errors(self._variables)
+        return self._errors[variable][:, 0]
 
 
 def random_generator(seed: int | None) -> np.random.Generator:

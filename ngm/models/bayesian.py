@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from numbers import Integral, Real
 from typing import NoReturn, Self
 
@@ -9,17 +10,18 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pyagrum as gum
-import torch
 from torch import Tensor
 
 from ngm.errors import InputError, listing
 from ngm.graphs.recovery.tabu import unlinked_network
 from ngm.models.base import Description, Model, random_generator
-from ngm.models.exact import Tables
+from ngm.models.exact import Parts, Tables
 from ngm.models.families import Families, base_rates, family_counts, likeliest_weight, smoothed
-from ngm.models.file import pack
 from ngm.models.preparation import prepare
 from ngm.models.sampling import draw_cells
+from ngm.models.uncertainty.noise import multinomial, unit_normals
+from ngm.models.uncertainty.support import Support
+from ngm.models.uncertainty.tables import TableErrors
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.bands import USUAL_BANDS, Bands
 from ngm.tables.bins import Floats, Integers
@@ -47,14 +49,14 @@ class BayesianNetwork(Model):
     >>> model = BayesianNetwork.fit(table, ngm.recover_graph(table, method="tabu"))
     """
 
-    KIND = "bayesian"
+    KIND, TITLE = "bayesian", "Bayesian network"
 
-    def __init__(self, settings: _Settings, tables: list[Tensor]) -> None:
+    def __init__(self, settings: _Settings, parts: Parts, support: Support | None) -> None:
         """Use `BayesianNetwork.fit` or `ngm.load`."""
-        super().__init__(settings.description)
+        super().__init__(settings.description, support)
         self._settings = settings
         self._bands = Bands(self.codings, settings.bins)
-        self._tables = Tables(settings.families, tables)
+        self._tables = Tables(settings.families, parts.tables, strengths=parts.strengths)
         self._network = _network(self._bands.lengths, settings.families.parents)
         for variable, table in enumerate(self._tables.exact):
             self._network.cpt(variable).fillWith(table.flatten().tolist())
@@ -94,14 +96,18 @@ class BayesianNetwork(Model):
                 weight = likeliest_weight(counts, prior)
             else:
                 prior, weight = np.full(counts.shape, 1 / shape[-1]), smoothing * shape[-1]
-            tables.append(torch.tensor(smoothed(counts, prior, weight)).view(shape))
+            tables.append(smoothed(counts, prior, weight, shape))
             reporter.step()
-        return cls(_Settings(description=description, bins=int(bins), families=families), tables)
+        settings = _Settings(description=description, bins=int(bins), families=families)
+        support = Support.of(description.codings, description.structure, findings)
+        return cls(settings, Parts.of(tables), support)
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
-        tables = [tensors[f"tables.{variable}"] for variable in range(len(tensors))]
-        return cls(_Settings.model_validate(stored), tables)
+        settings = _Settings.model_validate(stored)
+        codings = settings.description.codings
+        parts = Parts.from_stored(tensors, len(codings))
+        return cls(settings, parts, Support.from_stored(codings, tensors))
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         distinct, rows = np.unique(self._bands.levels(findings.cells), axis=1, return_inverse=True)
@@ -111,8 +117,21 @@ class BayesianNetwork(Model):
             answers = self._tables.posteriors(_as_findings(distinct), targets)
         return [self._bands.spread(t, a)[rows] for t, a in zip(targets, answers, strict=True)]
 
-    def to_bytes(self) -> bytes:
-        return pack(self.KIND, self._settings, self._tables.stored)
+    def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        errors = self._table_errors.of(_as_findings(self._bands.levels(findings.cells)), targets)
+        return [self._bands.spread(t, e) for t, e in zip(targets, errors, strict=True)]
+
+    @cached_property
+    def _table_errors(self) -> TableErrors:
+        def prior_errors(variable: int, shares: Floats, draws: int) -> Floats:
+            """Those of the variable's overall frequencies."""
+            normals = unit_normals((draws, 1, shares.shape[1]), 3, variable)
+            return multinomial(shares, normals) / math.sqrt(self.description.rows)
+
+        return TableErrors(self._tables, prior_errors)
+
+    def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
+        return self._settings, self._tables.stored
 
     def _propagated(self, levels: Integers, targets: Sequence[int]) -> list[Floats]:
         answers = []

@@ -1,6 +1,6 @@
 """What a model believes about one variable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, nearest
+from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates
 from ngm.tables.bins import Bins, Floats
 from ngm.tables.encoding import Coding
 from ngm.tables.schema import Name, State, label
@@ -16,8 +17,21 @@ from ngm.tables.schema import Name, State, label
 class Belief:
     """One variable's distribution among recorded values, and the chance that it is not recorded."""
 
-    def __init__(self, coding: Coding, cells: Floats, value: float | None = None) -> None:
-        """`cells` ends with blank. `value` is the exact value of a number given as evidence."""
+    def __init__(
+        self,
+        coding: Coding,
+        cells: Floats,
+        value: float | None = None,
+        errors: Callable[[], Floats] | None = None,
+        unsupported: float = 0,
+    ) -> None:
+        """`cells` ends with blank. `value` is the exact value of a number given as evidence.
+
+        `unsupported` is the share of such cases that no row of the table speaks for.
+        """
+        self.unsupported = unsupported
+        self._cells = cells
+        self._errors = errors
         self.name = coding.column.name
         self.not_recorded = float(cells[-1])
         self._coding = coding
@@ -77,6 +91,18 @@ class Belief:
             return self._value
         return float(self._bins().quantile(self._shares, share))
 
+    def interval(self, level: float = USUAL_LEVEL) -> pd.DataFrame:
+        """`low` and `high` for each state's probability or, in the row "mean", a number's mean."""
+        index = pd.Index(["mean"] if self.is_number else list(self.values), name=self.name)
+        return pd.DataFrame(np.transpose(self.bounds(level)), index, ["low", "high"])
+
+    def bounds(self, level: float = USUAL_LEVEL) -> tuple[Floats, Floats]:
+        """`interval` as two plain arrays."""
+        errors = np.zeros((1, len(self._cells))) if self._errors is None else self._errors()
+        estimates = Estimates.of(self._coding, self._cells, errors, np.array(self.unsupported))
+        ends = estimates.interval(level)
+        return ends if self._value is None else (np.array([self._value]), np.array([self._value]))
+
     def distance_from(self, other: "Belief") -> float:
         """The share of probability that lies on other bars than in `other` (total variation)."""
         return float(np.abs(self.bars - other.bars).sum() / 2)
@@ -103,7 +129,12 @@ class Belief:
 
 
 class Beliefs(dict[Name, Belief]):
-    """The belief about each modelled variable, by name."""
+    """The belief about each modelled variable, by name.
+
+    `problems` names findings that the table never has together, and any lack of overlap.
+    """
+
+    problems: Sequence[str] = ()
 
     def __missing__(self, name: Name) -> Belief:
         raise KeyError(unknown_variable(name, self))

@@ -7,14 +7,15 @@ probability however long the path and however rare the evidence.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ngm.models.families import Families
+from ngm.models.families import Counted, Families
 from ngm.models.sampling import draw_cells
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
@@ -27,19 +28,54 @@ _FEW_FINDINGS = 3
 Factor = tuple[list[int], Tensor]
 
 
+class Parts(NamedTuple):
+    """Each family's table and strengths, in the precision of the model file."""
+
+    tables: list[Tensor]
+    strengths: list[Tensor]
+
+    @classmethod
+    def of(cls, counted: Sequence[Counted]) -> Self:
+        parts = zip(*counted, strict=True)
+        return cls(*([torch.tensor(array).float().contiguous() for array in p] for p in parts))
+
+    @classmethod
+    def from_stored(cls, tensors: Mapping[str, Tensor], variables: int) -> Self:
+        """A file from before version 0.4 has no strengths."""
+        strong = variables if "strengths.0" in tensors else 0
+        return cls(
+            [tensors[f"tables.{variable}"] for variable in range(variables)],
+            [tensors[f"strengths.{variable}"] for variable in range(strong)],
+        )
+
+
 class Tables:
     """Inference on `[parent, ..., parent, child]` tables, in double precision."""
 
     def __init__(
-        self, families: Families, tables: Sequence[Tensor], numbers: Sequence[int] = ()
+        self,
+        families: Families,
+        tables: Sequence[Tensor],
+        numbers: Sequence[int] = (),
+        strengths: Sequence[Tensor] = (),
     ) -> None:
-        """Findings on `numbers` may lie between two cells."""
-        self.families = families
-        self.stored = {f"tables.{at}": t.float().contiguous() for at, t in enumerate(tables)}
-        self.exact = [t.double() / t.double().sum(-1, keepdim=True) for t in self.stored.values()]
+        """Findings on `numbers` may lie between two cells. `strengths` are those of `Counted`."""
+        self.families, self.numbers, self.strengths = families, numbers, strengths
+        self.exact = [table.double() / table.double().sum(-1, keepdim=True) for table in tables]
+        self._given = tables
         self._lengths = [table.shape[-1] for table in tables]
-        self._numbers = numbers
         self._rank = {variable: rank for rank, variable in enumerate(families.elimination)}
+
+    @property
+    def stored(self) -> dict[str, Tensor]:
+        parts = {"tables": self._given, "strengths": self.strengths}
+        return {f"{name}.{at}": t for name, part in parts.items() for at, t in enumerate(part)}
+
+    @cached_property
+    def cost(self) -> int:
+        """How many numbers the dearest question forms."""
+        variables = range(len(self._lengths))
+        return self._entries([self._open_axes(v, [False] * len(variables)) for v in variables])
 
     def posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[row, index]` probabilities along its axis."""
@@ -156,7 +192,7 @@ class Tables:
             return
         known = findings.cells != UNKNOWN
         groups = np.zeros(len(findings), dtype=int)
-        for number in self._numbers:
+        for number in self.numbers:
             groups = np.unique(2 * groups + known[number], return_inverse=True)[1]
         order = np.argsort(groups, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
@@ -190,8 +226,9 @@ def _summed_product(parts: list[Tensor]) -> Tensor:
 class CellTables(Tables):
     """Tables whose axes are the codings' cells, with blank last where the column has blanks."""
 
-    def __init__(self, families: Families, codings: Sequence[Coding], tables: list[Tensor]) -> None:
-        super().__init__(families, tables, [v for v, c in enumerate(codings) if c.bins is not None])
+    def __init__(self, families: Families, codings: Sequence[Coding], parts: Parts) -> None:
+        numbers = [variable for variable, coding in enumerate(codings) if coding.bins is not None]
+        super().__init__(families, parts.tables, numbers, parts.strengths)
         self._codings = codings
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:

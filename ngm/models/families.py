@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import networkx as nx
 import numpy as np
@@ -23,6 +23,13 @@ _ROWS_PER_STRATUM = 4
 _TILT_RIDGE = 0.02
 _TRUST_OVER_BASE_RATES = 4
 _PRIOR_WEIGHTS = 2.0 ** np.arange(-1, 17)
+
+
+class Counted(NamedTuple):
+    """A family's table, and for each setting of the parents its rows and its prior's weight."""
+
+    table: Floats
+    strengths: Floats
 
 
 class Families(Record):
@@ -68,7 +75,7 @@ class Families(Record):
 
     def table(
         self, variable: int, codings: Sequence[Coding], prior: Floats, cells: Integers
-    ) -> Floats:
+    ) -> Counted:
         """The counts in `[variable, row]` cells, smoothed towards a `[setting, cell]` prior."""
         family = [*self.parents[variable], variable]
         shape = axis_lengths([codings[v] for v in family])
@@ -83,7 +90,7 @@ class Families(Record):
             weight = min(
                 weight, _TRUST_OVER_BASE_RATES * likeliest_weight(counts, base_rates(counts))
             )
-        return smoothed(counts, prior, weight).reshape(shape)
+        return smoothed(counts, prior, weight, shape)
 
 
 def family_counts(cells: Integers, shape: Sequence[int]) -> Integers:
@@ -109,9 +116,11 @@ def likeliest_weight(counts: Integers, prior: Floats) -> float:
     return float(max(_PRIOR_WEIGHTS, key=evidence))
 
 
-def smoothed(counts: Integers, prior: Floats, weight: float) -> Floats:
+def smoothed(counts: Integers, prior: Floats, weight: float, shape: Sequence[int]) -> Counted:
     """Each setting's shares, had it `weight` more rows that follow the prior."""
-    return (counts + weight * prior) / (counts.sum(1, keepdims=True) + weight)
+    rows = counts.sum(1, keepdims=True)
+    table = (counts + weight * prior) / (rows + weight)
+    return Counted(table.reshape(shape), np.hstack([rows, np.full(rows.shape, weight)]))
 
 
 def axis_lengths(codings: Sequence[Coding]) -> list[int]:

@@ -1,14 +1,19 @@
 """Checking what a trained model is asked: names, evidence, and rows to score."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
 from ngm.graphs.names import letters
+from ngm.graphs.structure import Structure
 from ngm.models.beliefs import unknown_variable
+from ngm.models.interventions import Intervention
+from ngm.models.questions import Question
 from ngm.models.ranges import Restriction
+from ngm.tables.bins import Integers
 from ngm.tables.conditions import Condition
 from ngm.tables.encoding import INVALID, Coding, Findings, encode
 from ngm.tables.schema import Name, as_numbers, label, span
@@ -16,11 +21,42 @@ from ngm.tables.schema import Name, as_numbers, label, span
 Evidence = Mapping[Name, object]
 
 
+@dataclass(frozen=True)
+class Problem:
+    """Values of one column that cannot be read or, if they are scored, lie outside the data."""
+
+    coding: Coding
+    rows: Integers
+    values: pd.Series
+    is_scored: bool
+
+    @property
+    def summary(self) -> str:
+        what = "cannot be read, so those rows were not scored"
+        if self.is_scored:
+            what = "lie far outside the data, and were scored as its nearest end"
+        return (
+            f"In row(s) {listing(self.values.index)}, the value(s) {listing(self.values.unique())} "
+            f"of '{self.coding.column.name}' {what}. {_allowed(self.coding)}"
+        )
+
+    def by_row(self) -> list[str]:
+        name, advice = self.coding.column.name, _allowed(self.coding)
+        if self.is_scored:
+            wording = "{} = {} lies outside the data, and was scored as its nearest end. {}"
+        else:
+            wording = "Not scored: {} cannot be '{}'. {}"
+        return [wording.format(name, label(value), advice) for value in self.values]
+
+
 class InputReader:
     """Turns users' values into findings for one model, or says what is wrong with them."""
 
-    def __init__(self, codings: Sequence[Coding], left_out: Sequence[Name]) -> None:
+    def __init__(
+        self, codings: Sequence[Coding], left_out: Sequence[Name], structure: Structure
+    ) -> None:
         self._codings = codings
+        self._structure = structure
         self._index = {coding.column.name: at for at, coding in enumerate(codings)}
         self._left_out = set(left_out)
 
@@ -34,7 +70,28 @@ class InputReader:
             raise InputError(unknown_variable(name, self._index))
         return self._index[name]
 
-    def evidence(self, evidence: Evidence | None) -> tuple[Findings, dict[int, float]]:
+    def pair(self, target: Name, on: Name) -> tuple[int, int]:
+        if target == on:
+            raise InputError(f"'{target}' cannot be plotted against itself. Choose two variables.")
+        return self.variable(target), self.variable(on)
+
+    def question(self, evidence: Evidence | None, do: Evidence | None = None) -> Question:
+        question = Question(*self._values(evidence), self._restrictions(evidence))
+        done = Question(*self._values(do))
+        for name, value in (do or {}).items():
+            if isinstance(value, Condition) or pd.isna(value):
+                raise InputError(f"An intervention sets '{name}' to one value. Choose one.")
+            if question.knows(self.variable(name)):
+                raise InputError(
+                    f"'{name}' is both a finding and set by intervention. Remove one of the two."
+                )
+        if not do:
+            return question
+        variables = list(map(self.variable, do))
+        intervention = Intervention.on(variables, self._structure, len(self._codings))
+        return question.under(done, intervention, self._codings)
+
+    def _values(self, evidence: Evidence | None) -> tuple[Findings, dict[int, float]]:
         """One row of the findings that are single values, and the exact numbers among them."""
         if not isinstance(evidence, Mapping | None):
             raise InputError("Evidence must be a dictionary, such as {'smoker': 'yes'}.")
@@ -61,7 +118,7 @@ class InputReader:
                     )
         return findings, numbers
 
-    def restrictions(self, evidence: Evidence | None) -> dict[int, Restriction]:
+    def _restrictions(self, evidence: Evidence | None) -> dict[int, Restriction]:
         """The findings that leave several values open."""
         conditions = {
             self.variable(name): value
@@ -70,25 +127,28 @@ class InputReader:
         }
         return {
             variable: Restriction.of(condition, coding := self._codings[variable], _allowed(coding))
-            for variable, condition in conditions.items()
+            for variable, condition in sorted(conditions.items())
         }
 
-    def rows(self, frame: pd.DataFrame, without: Name) -> tuple[Findings, list[str]]:
-        """A frame's findings, in which unreadable values are `INVALID`, and its problems."""
+    def rows(
+        self, frame: pd.DataFrame, without: Name, margin: float = 1
+    ) -> tuple[Findings, list[Problem]]:
+        """A frame's findings, in which unreadable values are `INVALID`, and its problems.
+
+        A number is a problem beyond this `margin`, in widths of the data's range.
+        """
         self._check_columns(frame)
         frame = frame.drop(columns=[without], errors="ignore")
         findings = encode(frame, self._codings)
         problems = []
         for coding, cells in zip(self._codings, findings.cells, strict=True):
             name = coding.column.name
-            flagged = {"cannot be read, so those rows were not scored": cells == INVALID}
+            flagged = {False: cells == INVALID}
             if coding.bins is not None and name in frame:
-                far = ~coding.bins.covers(as_numbers(frame[name]), margin=1) & (cells >= 0)
-                flagged["lie far outside the data, and were scored as its nearest end"] = far
+                flagged[True] = ~coding.bins.covers(as_numbers(frame[name]), margin) & (cells >= 0)
             problems += [
-                f"In row(s) {listing(frame.index[rows])}, the value(s) "
-                f"{listing(frame[name][rows].unique())} of '{name}' {what}. {_allowed(coding)}"
-                for what, rows in flagged.items()
+                Problem(coding, np.flatnonzero(rows), frame[name][rows], is_scored)
+                for is_scored, rows in flagged.items()
                 if rows.any()
             ]
         return findings, problems

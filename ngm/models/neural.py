@@ -1,6 +1,7 @@
 """`NGM`, the default model."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import networkx as nx
@@ -10,9 +11,8 @@ import torch
 from torch import Tensor
 
 from ngm.models.base import Description, Model, random_generator
-from ngm.models.exact import CellTables
+from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families
-from ngm.models.file import pack
 from ngm.models.masking import hide, training_questions
 from ngm.models.network import Network
 from ngm.models.preparation import prepare
@@ -24,6 +24,10 @@ from ngm.models.training import (
     train,
     usable_device,
 )
+from ngm.models.uncertainty.networks import network_errors
+from ngm.models.uncertainty.noise import of_trend
+from ngm.models.uncertainty.support import Support
+from ngm.models.uncertainty.tables import TableErrors
 from ngm.models.wiring import Schedule, Wiring
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
@@ -32,6 +36,9 @@ from ngm.tables.encoding import UNKNOWN, Coding, Findings
 from ngm.tables.schema import Record, Schema
 
 _COMPARED_MASKS = 24
+_DOUBT = 0.85  # chosen for the coverage of intervals on known networks
+# Larger tables are those of numbers, which are regressions, and err like them.
+_DEAREST_FOR_TABLE_ERRORS = 200_000
 
 
 class _Settings(Record):
@@ -51,11 +58,17 @@ class NGM(Model):
     >>> model.query({"smoker": "yes"})["cancer"].probabilities
     """
 
-    KIND = "ngm"
+    KIND, TITLE = "ngm", "NGM"
 
-    def __init__(self, settings: _Settings, network: Network, tables: CellTables | None) -> None:
+    def __init__(
+        self,
+        settings: _Settings,
+        network: Network,
+        tables: CellTables | None,
+        support: Support | None,
+    ) -> None:
         """Use `NGM.fit` or `ngm.load`."""
-        super().__init__(settings.description)
+        super().__init__(settings.description, support)
         self._settings = settings
         self.network = network.eval().requires_grad_(False)
         self._tables = tables
@@ -96,7 +109,7 @@ class NGM(Model):
             schedule=schedule,
             families=tables.families if tables else None,
         )
-        return cls(settings, network, tables)
+        return cls(settings, network, tables, Support.of(codings, structure, findings))
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
@@ -106,27 +119,58 @@ class NGM(Model):
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
         tables = None
         if settings.families is not None:
-            stored_tables = [tensors[f"tables.{variable}"] for variable in range(len(codings))]
-            tables = CellTables(settings.families, codings, stored_tables)
-        return cls(settings, network, tables)
+            tables = CellTables(
+                settings.families, codings, Parts.from_stored(tensors, len(codings))
+            )
+        return cls(settings, network, tables, Support.from_stored(codings, tensors))
 
     @property
     def messages(self) -> str:
         """How evidence travels in this model: "exact" or "learned"."""
         return "learned" if self._tables is None else "exact"
 
+    @property
+    def settings(self) -> dict[str, object]:
+        return super().settings | {"messages": self.messages}
+
     def with_learned_messages(self) -> Self:
         """The same network, answering by its learned messages even if the graph is thin."""
-        return type(self)(self._settings.model_copy(update={"families": None}), self.network, None)
+        settings = self._settings.model_copy(update={"families": None})
+        return type(self)(settings, self.network, None, self.support)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         if self._tables is not None:
             return self._tables.conditionals(findings, targets)
         return [members.mean(0) for members in self.network.conditionals(findings, targets)]
 
-    def to_bytes(self) -> bytes:
-        tensors = self.network.state_dict() | (self._tables.stored if self._tables else {})
-        return pack(self.KIND, self._settings, tensors)
+    def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        if self._tables is None:
+            members = self.network.conditionals(findings, targets)
+        elif self._tables.cost > _DEAREST_FOR_TABLE_ERRORS:
+            members = [answer[None] for answer in self._tables.conditionals(findings, targets)]
+        else:
+            pairs = zip(targets, self._table_errors.of(findings, targets), strict=True)
+            return [
+                np.pad(e, [(0, 0), (0, 0), (0, int(not self.codings[t].blanks))]) for t, e in pairs
+            ]
+        given = self.codings, support.leverage, self.separation, _DOUBT
+        return network_errors(members, findings, targets, *given)
+
+    @cached_property
+    def _table_errors(self) -> TableErrors:
+        tables, support = self._tables, self.support
+        assert tables is not None and support is not None
+
+        def prior_errors(variable: int, shares: Floats, draws: int) -> Floats:
+            settings = tables.families.settings(variable, self.codings).cells
+            field = support.leverage.field(settings, tables.families.parents[variable], draws)
+            return of_trend(variable, shares, field, self.codings[variable])
+
+        return TableErrors(tables, prior_errors)
+
+    def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
+        tables = self._tables.stored if self._tables else {}
+        return self._settings, self.network.state_dict() | tables
 
     def _draw(
         self, evidence: Findings, rows: int, rng: np.random.Generator
@@ -158,7 +202,7 @@ def _exact_tables(
 
     def tables_from(prior: list[Floats], rows: Findings) -> CellTables:
         tables = [families.table(v, codings, prior[v], rows.cells) for v in variables]
-        return CellTables(families, codings, list(map(torch.tensor, tables)))
+        return CellTables(families, codings, Parts.of(tables))
 
     by_tables, by_network = [], []
     for member, (training, held_out) in enumerate(zip(folds.training, folds.held_out, strict=True)):

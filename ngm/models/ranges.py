@@ -5,10 +5,12 @@ allowed cells, weighted by their probability in that case. Few cases are all kep
 Many are thinned at fixed, evenly spaced points, so that an answer is the same every time.
 """
 
+import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +18,10 @@ import pandas as pd
 from ngm.errors import InputError
 from ngm.models.sampling import Conditionals
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.conditions import Between, Condition, Not, OneOf
+from ngm.tables.conditions import Condition, Not, OneOf
 from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
 
 MOST_CASES = 1_024
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,26 @@ class Restriction:
     """A condition on one variable: the share of each cell, blank last, that meets it.
 
     `narrowed` is the variable's coding with a number's outer bins cut back to the range.
+    A value that `is_set` by intervention tells nothing about the cases. `is_open` allows any.
     """
 
     shares: Floats
     positions: Floats
     narrowed: Coding
+    is_set: bool = False
+    is_open: bool = False
+
+    @classmethod
+    def anything(cls, coding: Coding) -> Self:
+        positions = np.append(np.arange(coding.size), 0.0)
+        return cls((coding.frequencies > 0).astype(float), positions, coding, is_open=True)
+
+    @classmethod
+    def at(cls, coding: Coding, findings: Findings, variable: int, is_set: bool = False) -> Self:
+        """The value that the variable has in one row of findings."""
+        shares = np.zeros(coding.size + 1)
+        shares[findings.cells[variable, 0]] = 1
+        return cls(shares, shares * findings.positions[variable, 0], coding, is_set)
 
     @classmethod
     def of(cls, condition: Condition, coding: Coding, advice: str) -> Self:
@@ -56,14 +72,14 @@ class Restriction:
             shares[:BLANK] = 1
             shares[cells_of(condition.excluded)] = 0
         elif coding.bins is not None:
-            shares[:BLANK], bins = coding.bins.within(*_ends(condition, name))
+            shares[:BLANK], bins = coding.bins.within(*condition.ends(name))
             positions[:BLANK] = np.interp(bins.means, coding.bins.means, np.arange(coding.size))
             narrowed = coding.model_copy(update={"bins": bins})
         elif coding.column.kind == "ordered":
             low, high = (cells_of((end,)) for end in (condition.low, condition.high))
             shares[low.max(initial=0) : high.min(initial=coding.size - 1) + 1] = 1
         elif all(isinstance(state, Real) for state in coding.states):  # such as a count of births
-            low_end, high_end = _ends(condition, name)
+            low_end, high_end = condition.ends(name)
             values = np.array(coding.states)
             shares[:BLANK] = (low_end <= values) & (values <= high_end)
         else:
@@ -73,43 +89,61 @@ class Restriction:
         return cls(shares, positions, narrowed)
 
 
+class Cases(NamedTuple):
+    """Rows of findings with their probabilities, and the `[draw, case]` errors of those."""
+
+    findings: Findings
+    weights: Floats
+    weight_errors: Floats
+
+
 def cases(
     conditionals: Conditionals,
     findings: Findings,
-    restrictions: Mapping[int, Restriction],
+    steps: Mapping[int, Restriction],
     most: int = MOST_CASES,
-) -> tuple[Findings, Floats]:
-    """One row of findings as many, with the restricted variables known, and their probabilities."""
+    errors: Conditionals | None = None,
+) -> Cases:
+    """One row of findings as many, with the variables of `steps` known."""
     weights: Floats = np.ones(1)
-    for turn, (variable, restriction) in enumerate(sorted(restrictions.items())):
-        chances = conditionals(findings, [variable])[0].clip(1e-30)
-        # With like cases side by side, evenly spaced picks stand for all kinds of them.
-        centred = chances - weights @ chances
-        order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1], kind="stable")
-        weights = (weights[:, None] * chances * restriction.shares)[order].T.ravel()
-        weights /= weights.sum()
-        if np.count_nonzero(weights) > most:
-            weights = _thinned(weights, most, (0.5 + turn * _GOLDEN) % 1)
-        kept = np.flatnonzero(weights)
-        cells, rows = np.divmod(kept, len(order))
-        findings, weights = findings.take(order[rows]), weights[kept]
+    slips: Floats = np.zeros((1, 1))  # errors of the weights' logarithms
+    for turn, (variable, restriction) in enumerate(steps.items()):
+        rows: Integers
+        cells: Integers
+        if restriction.is_set:
+            rows = np.arange(len(weights))
+            cells = np.full(len(rows), restriction.shares.argmax())
+        else:
+            chances = conditionals(findings, [variable])[0].clip(1e-30)
+            rows, cells, weights = _split(weights, chances, restriction.shares, most, turn)
+            slips = slips[:, rows]
+            if errors is not None:
+                slips = (
+                    slips + errors(findings, [variable])[0][:, rows, cells] / chances[rows, cells]
+                )
+        findings = findings.take(rows)
         findings.set(variable, (restriction.narrowed.cells_at(cells), restriction.positions[cells]))
-    return findings, weights
+    return Cases(findings, weights, weights * (slips - (slips @ weights)[:, None]))
 
 
-def _thinned(weights: Floats, most: int, offset: float) -> Floats:
-    """Heavy cases keep their weights. The others share theirs among evenly spaced picks."""
-    heavy = np.where(weights > 1 / most, weights, 0)
-    below, picks = np.cumsum(weights - heavy), most - np.count_nonzero(heavy)
-    picked = below.searchsorted((np.arange(picks) + offset) / picks * below[-1])
-    return heavy + np.bincount(picked, minlength=len(weights)) * below[-1] / picks
+def _split(
+    weights: Floats, chances: Floats, shares: Floats, most: int, turn: int
+) -> tuple[Integers, Integers, Floats]:
+    """The case that each new one comes from, its cell, and its weight."""
+    weights = (weights[:, None] * chances * shares).ravel()
+    weights /= weights.sum()
+    if np.count_nonzero(weights) > most:
+        # One pick in each equal slice, placed by this turn's own evenly spread sequence. Equal
+        # cases thus all live on, and over several turns they fill the space as a lattice does.
+        places = (0.5 + np.arange(most) * _irrational(turn)) % 1
+        picks = np.cumsum(weights).searchsorted((np.arange(most) + places) / most)
+        picks = picks.clip(max=np.flatnonzero(weights)[-1])
+        weights = np.bincount(picks, minlength=len(weights)) / most
+    kept = np.flatnonzero(weights)
+    return *np.divmod(kept, chances.shape[1]), weights[kept]
 
 
-def _ends(between: Between, name: object) -> tuple[float, float]:
-    if isinstance(between.low, str) or isinstance(between.high, str):
-        raise InputError(f"'{name}' holds numbers. Give the ends of its range as numbers.")
-    low = -np.inf if between.low is None else between.low
-    high = np.inf if between.high is None else between.high
-    if low > high:
-        raise InputError(f"The range for '{name}' runs from {between}. Put the lower end first.")
-    return low, high
+def _irrational(turn: int) -> float:
+    """The roots of different primes have no rational relation to each other."""
+    primes = (n for n in itertools.count(2) if all(n % d for d in range(2, math.isqrt(n) + 1)))
+    return math.sqrt(next(itertools.islice(primes, turn, None)))

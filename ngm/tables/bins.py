@@ -82,10 +82,14 @@ class Bins(Record):
         return mean, np.sqrt((probabilities * squares).sum(-1))
 
     def quantile(self, probabilities: Floats, share: float) -> float:
-        below = np.cumsum(probabilities)
-        at = min(int(np.searchsorted(below, max(share, 1e-12))), len(below) - 1)
-        within = np.clip(1 - (below[at] - share) / max(probabilities[at], 1e-300), 0, 1)
-        return float(self._spread(np.array([at]), np.array([within]), np.array(self.means))[0])
+        return float(self.quantiles(probabilities[None], share)[0])
+
+    def quantiles(self, probabilities: Floats, share: float) -> Floats:
+        """One quantile for each row of `[row, bin]` probabilities."""
+        below, rows = np.cumsum(probabilities, axis=1), np.arange(len(probabilities))
+        at = (below < max(share, 1e-12)).sum(1).clip(max=below.shape[1] - 1)
+        within = 1 - (below[rows, at] - share) / probabilities[rows, at].clip(1e-300)
+        return self._spread(at, within.clip(0, 1), np.array(self.means))
 
     def bulk(self, tail: float) -> tuple[float, float]:
         """The range without this share at each end, or the whole range if that leaves one value."""

@@ -26,6 +26,16 @@ class Between:
             is_open = isinstance(value, Real) and value == (-math.inf if end == "low" else math.inf)
             object.__setattr__(self, end, None if is_open else plain_state(value))
 
+    def ends(self, name: object) -> tuple[float, float]:
+        """As numbers, for the column of this name."""
+        if isinstance(self.low, str) or isinstance(self.high, str):
+            raise InputError(f"'{name}' holds numbers. Give the ends of its range as numbers.")
+        low = -math.inf if self.low is None else self.low
+        high = math.inf if self.high is None else self.high
+        if low > high:
+            raise InputError(f"The range for '{name}' runs from {self}. Put the lower end first.")
+        return low, high
+
     def __str__(self) -> str:
         if self.low is None:
             return "any value" if self.high is None else f"{label(self.high)} or less"
@@ -63,6 +73,11 @@ class Not:
 
 Condition = Between | OneOf | Not
 Finding = State | Condition
+
+
+def described(name: object, finding: object) -> str:
+    is_blank = pd.api.types.is_scalar(finding) and pd.isna(finding)
+    return f"{name}: {'not recorded' if is_blank else label(finding)}"
 
 
 def _listed(given: tuple[object, ...]) -> tuple[State | None, ...]:

@@ -41,6 +41,10 @@ class Findings:
         shape = (variables, rows)
         return cls(np.full(shape, UNKNOWN, np.int16), np.zeros(shape, np.float32))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(np.hstack([p.cells for p in parts]), np.hstack([p.positions for p in parts]))
+
     def __len__(self) -> int:
         return int(self.cells.shape[1])
 
@@ -131,6 +135,14 @@ class Coding(Record):
         else:
             values = pd.Series(np.array(self.states, dtype=object)[cells.clip(0)], dtype=object)
         return self.typed(values.mask(cells == BLANK))
+
+    def typical(self, cell: int) -> State | None:
+        """A cell's state, or its bin's middle value."""
+        if cell == BLANK:
+            return None
+        if self.bins is None:
+            return self.states[cell]
+        return self.bins.quantile(np.eye(1, self.size, cell)[0], 0.5)
 
     def typed(self, values: pd.Series) -> pd.Series:
         """The values in the column's own type, unless it cannot hold them."""

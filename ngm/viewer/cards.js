@@ -20,19 +20,23 @@ function buildCategory(body, name, first) {
   const rows = first.bars.map((bar, index) => {
     const row = element(body, bar.rest ? "div" : "button", bar.rest ? "row rest" : "row");
     if (!bar.rest) row.dataset.bar = index;
-    row.title = `${name}: ${bar.label}`;
     element(row, "span", "label", bar.label);
     const track = element(row, "span", "track");
     const [now, was] = [element(track, "i"), element(track, "i", "was")];
+    const whisker = element(track, "i", "whisker");
     const [value, before] = [element(row, "span", "value"), element(row, "span", "before")];
-    return { row, now, was, value, before };
+    return { row, now, was, whisker, value, before };
   });
   return (card) =>
     card.bars.forEach((bar, index) => {
-      const { row, now, was, value, before } = rows[index];
+      const { row, now, was, whisker, value, before } = rows[index];
       row.classList.toggle("minor", Boolean(bar.minor));
       now.style.width = `${100 * bar.share}%`;
       was.style.width = `${100 * (bar.was ?? 0)}%`;
+      const [low, high] = bar.interval ?? [0, 0];
+      whisker.hidden = !bar.interval;
+      whisker.style.cssText = `left: ${100 * low}%; width: ${100 * (high - low)}%`;
+      row.title = `${name}: ${bar.label}${bar.note ? ` (${bar.note})` : ""}`;
       write(value, bar.text);
       write(before, bar.wasText);
     });
@@ -40,7 +44,8 @@ function buildCategory(body, name, first) {
 
 function buildNumber(body, name, first) {
   const top = element(body, "div", "row");
-  const [summary, before] = [element(top, "span", "summary"), element(top, "span", "before")];
+  const [summary, interval, before] = ["summary", "interval", "before"].map((part) => element(top, "span", part));
+  interval.title = "The mean's 90% interval";
   const histogram = element(body, "div", "histogram");
   // One path for all bars: thousands of small elements would make every click slow to paint.
   const picture = histogram.appendChild(document.createElementNS(SVG, "svg"));
@@ -62,6 +67,7 @@ function buildNumber(body, name, first) {
   const range = element(body, "div", "row note");
   return (card) => {
     write(summary, card.summary);
+    write(interval, card.interval);
     write(before, card.wasText);
     write(range, card.range);
     now.setAttribute("d", card.histogram.map((h, at) => `M${at} 0v${-h}h.92V0z`).join(""));
@@ -79,4 +85,5 @@ function drawCard(box, name, card) {
   box.update(card);
   if (box.footer) write(box.footer, card.footer);
   box.classList.toggle("finding", card.finding);
+  box.classList.toggle("done", Boolean(card.done));
 }

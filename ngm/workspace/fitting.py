@@ -24,11 +24,10 @@ from ngm.workspace.running import Run
 
 def train(job: Job, project: Project, running: Run) -> None:
     order, table = job.order(), project.table()
-    if order.finds_own_graph:
-        model, graph = _on_own_graph(order, table, running)
-        write_record(graph, job.own_graph_path)
-    else:
-        model = fit(order, table, order.graph.structure.graph(), running.on_progress)
+    given = order.graph.structure.graph()
+    model, own = fit_with_graph(order, table, given, running.stop_if_cancelled, running.on_progress)
+    if own is not None:
+        write_record(own, job.own_graph_path)
     running.stop_if_cancelled()
     model.save(job.model_path)
     if order.stands_aside:  # the model that was touched last is the one in use
@@ -40,11 +39,8 @@ def check(job: Job, project: Project, running: Run) -> None:
     """The model has seen every row, so a twin is made without some, and scored on those."""
     order = job.order()
     seen, unseen = hold_out(project.table(), order.columns)
-    if order.finds_own_graph:
-        twin, _ = _on_own_graph(order, seen, running)
-    else:
-        graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)
-        twin = fit(order, seen, graph, running.on_progress)
+    graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)
+    twin, _ = fit_with_graph(order, seen, graph, running.stop_if_cancelled, running.on_progress)
     result = score(twin, unseen)
     running.stop_if_cancelled()
     if twin.description.structure == Structure.of(job.graph().structure.graph(), twin.variables):
@@ -64,15 +60,23 @@ def fit(order: Order, table: pd.DataFrame, graph: nx.Graph, on_progress: OnProgr
     return BayesianNetwork.fit(table, graph, **shared)
 
 
-def _on_own_graph(order: Order, table: pd.DataFrame, running: Run) -> tuple[Model, SavedGraph]:
-    """A Bayesian network on a DAG that obeys the rules and the edits of the order's graph."""
+def fit_with_graph(
+    order: Order,
+    table: pd.DataFrame,
+    graph: nx.Graph,
+    on_search: OnProgress,
+    on_progress: OnProgress,
+) -> tuple[Model, SavedGraph | None]:
+    """A Bayesian network may need its own DAG, which obeys the rules and edits of the order's."""
+    if not order.finds_own_graph:
+        return fit(order, table, graph, on_progress), None
     rules = (order.graph.recovery or Recovery()).with_edits(order.graph.edits)
 
     def with_score(score: str) -> tuple[Model, SavedGraph]:
         search = {"method": "tabu", "score": score, "threshold": None, "resamples": 0}
         recovery = rules.model_copy(update=search)
-        dag = SavedGraph.recovered(table, order.columns, recovery, running.stop_if_cancelled)
-        return fit(order, table, dag.structure.graph(), running.on_progress), dag
+        dag = SavedGraph.recovered(table, order.columns, recovery, on_search)
+        return fit(order, table, dag.structure.graph(), on_progress), dag
 
     try:
         return with_score("aic")

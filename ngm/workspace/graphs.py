@@ -98,8 +98,16 @@ class SavedGraph(Record):
     def on_other_rows(
         self, rows: pd.DataFrame, schema: Schema, on_progress: OnProgress | None = None
     ) -> nx.Graph:
-        """The graph that the same recovery and the same edits give without the other rows."""
-        if self.recovery is None or self.spared_held_out or self.is_stale(schema):
+        """The graph for a model that must not have seen the held-out rows."""
+        if self.spared_held_out or self.is_stale(schema):
+            return self.structure.graph()
+        return self.found_again(rows, schema, on_progress)
+
+    def found_again(
+        self, rows: pd.DataFrame, schema: Schema, on_progress: OnProgress | None = None
+    ) -> nx.Graph:
+        """The graph that the same recovery and the same edits give with these rows alone."""
+        if self.recovery is None:
             return self.structure.graph()
         changes = {"resamples": 0} | (
             {} if self.threshold is None else {"threshold": self.threshold}

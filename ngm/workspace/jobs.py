@@ -5,8 +5,16 @@ from pathlib import Path
 import pandas as pd
 
 from ngm.analysis.ranking import Score
+from ngm.analysis.validation.result import Validation
 from ngm.workspace.graphs import SavedGraph
-from ngm.workspace.records import ComparisonOrder, Order, SearchOrder, Status, read_record
+from ngm.workspace.records import (
+    ComparisonOrder,
+    Order,
+    SearchOrder,
+    Status,
+    ValidationOrder,
+    read_record,
+)
 from ngm.workspace.tasks import Task
 
 
@@ -65,6 +73,27 @@ class Search(Task):
 
     def order(self) -> SearchOrder:
         return read_record(SearchOrder, self.order_path)
+
+
+class ValidationJob(Task):
+    """Training a model again in folds, and scoring one outcome beside other methods."""
+
+    PLACE = "validations"
+    TEST_FILE = "test.parquet"
+
+    @property
+    def test_path(self) -> Path:
+        return self.folder / self.TEST_FILE
+
+    @property
+    def result_path(self) -> Path:
+        return self.folder / "result.json"
+
+    def order(self) -> ValidationOrder:
+        return read_record(ValidationOrder, self.order_path)
+
+    def result(self) -> Validation | None:
+        return read_record(Validation, self.result_path) if self.result_path.exists() else None
 
 
 class ComparisonJob(Task):

@@ -1,7 +1,6 @@
 """A project: one table, its schema, its graphs, and the models trained on them."""
 
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,19 +14,19 @@ from ngm.graphs.measures import measure_edges
 from ngm.graphs.names import match_names
 from ngm.graphs.recovery.rules import Recovery
 from ngm.storage import write_atomically
-from ngm.tables.conditions import Finding
 from ngm.tables.files import read_table
-from ngm.tables.schema import Name, Schema, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.workspace.casebook import Casebook
 from ngm.workspace.folder import item_folders, new_item_folder
 from ngm.workspace.graphs import Origin, SavedGraph
-from ngm.workspace.jobs import ComparisonJob, Job, Search
+from ngm.workspace.jobs import ComparisonJob, Job, Search, ValidationJob
 from ngm.workspace.records import (
-    Case,
     ComparisonOrder,
     Order,
     ProjectRecord,
     Recipe,
     SearchOrder,
+    ValidationOrder,
     read_record,
     write_record,
 )
@@ -182,15 +181,34 @@ class Project:
     def choose(self, job: Job) -> None:
         job.model_path.touch()
 
-    def findings(self) -> dict[Name, Finding]:
-        path = self.folder / "case.json"
-        return dict(read_record(Case, path).findings) if path.exists() else {}
+    def validate(self, order: ValidationOrder, test: pd.DataFrame | None = None) -> ValidationJob:
+        files = {} if test is None else {ValidationJob.TEST_FILE: test.to_parquet(index=False)}
+        return ValidationJob.start(self.folder, order, files=files)
 
-    def set_findings(self, findings: Mapping[Name, Finding]) -> None:
-        write_record(Case(findings=list(findings.items())), self.folder / "case.json")
+    def validations(self) -> list[ValidationJob]:
+        """Newest first."""
+        return ValidationJob.all_in(self.folder)
+
+    def other_graphs_job(self, job: Job) -> Job | None:
+        """The newest trained model of the same columns on another graph; best of the same kind."""
+        order, structure = job.order(), job.graph().structure
+        others = [
+            other
+            for other in self.jobs()
+            if other != job
+            and other.model_path.exists()
+            and other.order().columns == order.columns
+            and other.order().recipe.kind != "published"
+            and other.graph().structure != structure
+        ]
+        return max(others, key=lambda other: other.order().recipe == order.recipe, default=None)
+
+    @property
+    def cases(self) -> Casebook:
+        return Casebook(self.folder)
 
     def delete(self) -> None:
-        for task in (*self.comparisons(), *self.searches(), *self.jobs()):
+        for task in (*self.validations(), *self.comparisons(), *self.searches(), *self.jobs()):
             task.delete()
         shutil.rmtree(self.folder)
 

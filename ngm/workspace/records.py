@@ -1,15 +1,17 @@
 """The JSON records of a workspace."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from ngm.errors import InputError
 from ngm.graphs.recovery.rules import Recovery
+from ngm.graphs.structure import Structure
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
 from ngm.tables.conditions import Finding
-from ngm.tables.schema import Name, Record, Schema
+from ngm.tables.schema import Name, Record, Schema, State
 from ngm.workspace.graphs import SavedGraph
 
 R = TypeVar("R", bound=Record)
@@ -36,9 +38,25 @@ class ProjectRecord(Record):
 
 
 class Case(Record):
-    """The findings last set on a project."""
+    """What is observed of a case, and what is `done` to it by intervention."""
 
     findings: list[tuple[Name, Finding]] = []
+    done: list[tuple[Name, Finding]] = []
+
+    @classmethod
+    def of(cls, findings: Mapping[Name, Finding], done: Mapping[Name, Finding]) -> Self:
+        return cls(findings=list(findings.items()), done=list(done.items()))
+
+
+class Notebook(Record):
+    """A project's named scenarios, its chosen outcome, and the graphs affirmed to be causal.
+
+    `outcome` is a column with its state; empty if the user wants none, and None before any choice.
+    """
+
+    scenarios: dict[str, Case] = {}
+    outcome: tuple[Name, State | None] | tuple[()] | None = None
+    causal: list[Structure] = []
 
 
 class Recipe(Record):
@@ -77,6 +95,19 @@ class ComparisonOrder(Record):
 
     models: list[str] = []
     method: Literal["ci", "uglad"] = "ci"
+
+
+class ValidationOrder(Record):
+    """`model` is the order of the model to train again. `test` names a second table's file."""
+
+    created: datetime
+    model: Order
+    outcome: Name
+    state: State | None = None
+    predictors: list[Name] | None = None
+    folds: int | None = None
+    patient: Name | None = None
+    test: str = ""
 
 
 class Status(Record):

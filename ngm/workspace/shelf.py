@@ -24,6 +24,12 @@ def change_record(path: Path, change: Callable[[ProjectRecord], ProjectRecord]) 
         return record
 
 
+def checked_name(name: str, what: str) -> str:
+    if not 0 < len(name := " ".join(name.split())) <= _LONGEST_NAME:
+        raise InputError(f"Give the {what} a name of 1 to {_LONGEST_NAME} characters.")
+    return name
+
+
 @dataclass(frozen=True)
 class Shelf:
     record_path: Path
@@ -49,8 +55,7 @@ class Shelf:
         self._replace(name, lambda *_: None)
 
     def rename(self, name: str, new: str) -> None:
-        if not 0 < len(new := " ".join(new.split())) <= _LONGEST_NAME:
-            raise InputError(f"Give the graph a name of 1 to {_LONGEST_NAME} characters.")
+        new = checked_name(new, "graph")
 
         def renamed(graph: SavedGraph, record: ProjectRecord) -> SavedGraph:
             if new != name and any(other.name == new for other in record.graphs):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -32,9 +33,17 @@ class Task:
     folder: Path
 
     @classmethod
-    def start(cls, project: Path, order: Record, alongside: int = 0) -> Self:
+    def start(
+        cls,
+        project: Path,
+        order: Record,
+        alongside: int = 0,
+        files: Mapping[str, bytes] | None = None,
+    ) -> Self:
         """`alongside` counts other tasks that start with it, and need their share of the cores."""
         task = cls(new_item_folder(project / cls.PLACE))
+        for name, content in (files or {}).items():
+            write_atomically(task.folder / name, content)
         task.report(Status())
         write_record(order, task.order_path)
         task._launch(alongside)

@@ -13,7 +13,6 @@ from torch import Tensor
 from ngm.errors import InputError
 from ngm.models.base import Description, Model, random_generator
 from ngm.models.batches import in_batches
-from ngm.models.file import pack
 from ngm.models.preparation import prepare
 from ngm.models.published.inference import by_gradient, by_message_passing
 from ngm.models.published.learning import Check, learn
@@ -21,6 +20,7 @@ from ngm.models.published.network import NeuralView
 from ngm.models.published.options import Inference, PublishedOptions
 from ngm.models.sampling import draw_cells
 from ngm.models.training import Folds, snapshot, torch_generator, usable_device
+from ngm.models.uncertainty.support import Support, without_support
 from ngm.progress import OnProgress
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import UNKNOWN, Findings
@@ -46,11 +46,11 @@ class PublishedNGM(Model):
     >>> model.with_inference("gradient").query({"smoker": "yes"})["cancer"].probabilities
     """
 
-    KIND = "published"
+    KIND, TITLE = "published", "NGM as published"
 
-    def __init__(self, settings: _Settings, view: NeuralView) -> None:
+    def __init__(self, settings: _Settings, view: NeuralView, support: Support | None) -> None:
         """Use `PublishedNGM.fit` or `ngm.load`."""
-        super().__init__(settings.description)
+        super().__init__(settings.description, support)
         self._settings = settings
         self.options = settings.options
         self.network = view.eval().requires_grad_(False)
@@ -81,14 +81,18 @@ class PublishedNGM(Model):
         settings = _Settings(
             description=description, options=options, checks=checks, unexplained=unexplained
         )
-        return cls(settings, view)
+        return cls(settings, view, Support.of(description.codings, description.structure, findings))
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
         settings = _Settings.model_validate(stored)
         view = NeuralView(settings.description, settings.options)
-        view.load_state_dict(tensors)
-        return cls(settings, view)
+        view.load_state_dict(without_support(tensors))
+        return cls(settings, view, Support.from_stored(settings.description.codings, tensors))
+
+    @property
+    def why_no_intervals(self) -> str:
+        return "The NGM as published has no intervals, as its bars are not rates. Train an NGM."
 
     @property
     def losses(self) -> pd.DataFrame:
@@ -108,14 +112,15 @@ class PublishedNGM(Model):
     def with_inference(self, method: Inference) -> Self:
         """The same network, answering by "message-passing" or by "gradient"."""
         options = PublishedOptions(**dict(self.options) | {"inference": method})
-        return type(self)(self._settings.model_copy(update={"options": options}), self.network)
+        settings = self._settings.model_copy(update={"options": options})
+        return type(self)(settings, self.network, self.support)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         values = self._inferred(findings)
         return [self._distribution(target, values, findings) for target in targets]
 
-    def to_bytes(self) -> bytes:
-        return pack(self.KIND, self._settings, snapshot(self.network))
+    def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
+        return self._settings, snapshot(self.network)
 
     def _draw(
         self, evidence: Findings, rows: int, rng: np.random.Generator

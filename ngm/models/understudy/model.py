@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Literal, Self
 
 import networkx as nx
@@ -11,8 +12,8 @@ import torch
 from torch import Tensor
 
 from ngm.errors import InputError
+from ngm.graphs.separation import Separation
 from ngm.models.base import Description, Model, random_generator
-from ngm.models.file import pack
 from ngm.models.masking import Questions, training_questions
 from ngm.models.preparation import prepare
 from ngm.models.statements import StatementDrawer
@@ -25,6 +26,8 @@ from ngm.models.training import (
     train,
     usable_device,
 )
+from ngm.models.uncertainty.networks import network_errors
+from ngm.models.uncertainty.support import Support, without_support
 from ngm.models.understudy.network import MaskedNetwork
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
@@ -34,6 +37,7 @@ from ngm.tables.schema import Record, Schema
 
 _PENALTY_WEIGHTS = (100.0, 10.0, 1.0)
 _TRIAL_SHARE = 0.25
+_DOUBT = 1.1  # chosen for the coverage of intervals; dense networks share more of their mistakes
 
 
 class _Settings(Record):
@@ -53,11 +57,13 @@ class Understudy(Model):
     >>> model = Understudy.fit(table, graph, structure="cor")
     """
 
-    KIND = "understudy"
+    KIND, TITLE = "understudy", "Understudy"
 
-    def __init__(self, settings: _Settings, weights: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self, settings: _Settings, weights: Mapping[str, Tensor], support: Support | None
+    ) -> None:
         """Use `Understudy.fit` or `ngm.load`."""
-        super().__init__(settings.description)
+        super().__init__(settings.description, support)
         self._settings = settings
         self.structure = settings.structure
         self.penalty_weight = settings.penalty_weight
@@ -106,17 +112,34 @@ class Understudy(Model):
             structure=structure,
             penalty_weight=penalty_weight,
         )
-        return cls(settings, weights)
+        return cls(settings, weights, Support.of(codings, description.structure, findings))
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
-        return cls(_Settings.model_validate(stored), tensors)
+        settings = _Settings.model_validate(stored)
+        support = Support.from_stored(settings.description.codings, tensors)
+        return cls(settings, without_support(tensors), support)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        return self.network.conditionals(findings, targets)
+        return [members.mean(0) for members in self.network.conditionals(findings, targets)]
 
-    def to_bytes(self) -> bytes:
-        return pack(self.KIND, self._settings, snapshot(self.network))
+    @cached_property
+    def separation(self) -> Separation:
+        """Without the graph, every finding bears on every variable."""
+        structure = self.description.structure
+        if self.structure is None:  # as if all had one hidden cause
+            hub = len(structure.names)
+            edges = [(hub, variable, "directed") for variable in range(hub)]
+            structure = structure.model_copy(update={"names": range(hub + 1), "edges": edges})
+        return Separation(structure)
+
+    def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        members = self.network.conditionals(findings, targets)
+        given = self.codings, support.leverage, self.separation, _DOUBT
+        return network_errors(members, findings, targets, *given)
+
+    def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
+        return self._settings, snapshot(self.network)
 
 
 def _plan(rows: int, variables: int) -> Plan:

@@ -68,13 +68,13 @@ class MaskedNetwork(Learner):
 
     @torch.inference_mode()
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        """For each target, `[row, cell]` probabilities with blank as the last cell."""
+        """For each target, `[member, row, cell]` probabilities with blank as the last cell."""
         asked = torch.isin(torch.tensor(self.projections.order), torch.tensor(targets))
 
         def answer(part: Findings) -> list[Tensor]:
             cells, positions = for_members(part, self.members)
             features = self._features(cells, positions, cells == UNKNOWN, asked)
-            return [members.mean(0) for members in self.projections.answers(features, targets)]
+            return self.projections.answers(features, targets)
 
         return in_batches(answer, findings, _ROWS_PER_BATCH)
 

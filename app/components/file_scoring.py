@@ -1,0 +1,65 @@
+"""Scoring the rows of an uploaded file. It is held in this tab's memory, and never stored."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+import ngm
+from components import text, uploads
+from ngm.analysis.outcomes import Outcome
+from ngm.errors import InputError
+from ngm.tables.files import csv_bytes
+
+if TYPE_CHECKING:
+    from ngm.models.base import Model
+
+_PREVIEW_ROWS = 500
+
+
+def show(key: str, model: "Model", outcome: Outcome) -> None:
+    """`key` names the model."""
+    state = st.session_state
+
+    def keep(upload: UploadedFile) -> None:
+        state["to-score"], state["scored"] = (upload.name, ngm.read_table(upload)), (None, None)
+
+    help_text = "A CSV or Parquet file with some or all of the model's columns."
+    uploads.file_picker("Rows to score", help_text, keep)
+    if "to-score" not in state:
+        st.caption("Each row gets an estimate with its 90% interval. Your findings are not used.")
+        return
+    name, rows = state["to-score"]
+    if state["scored"][0] != (request := (key, outcome.name, outcome.state)):
+        try:
+            with st.spinner("Scoring the rows…", show_time=True):
+                scored = ngm.score_rows(model, rows, outcome.name, state=outcome.state)
+        except InputError as error:
+            text.notice(f"{name} was not scored. {error}", "problem")
+            return
+        state["scored"] = request, scored
+    scored = state["scored"][1]
+    flagged, unscored = scored["problem"] != "", scored["estimate"].isna().sum()
+    summary = f"{name}: {len(rows) - unscored:,} of {text.count(len(rows), 'row')} scored."
+    if flagged.any():
+        summary += f" {text.count(flagged.sum(), 'row')} with a problem, listed first."
+    notes = [summary, *scored.attrs["notes"], *rows.attrs["notes"]]
+    text.notice(" ".join(notes), "warning" if flagged.any() else "note")
+
+    title = outcome.title if outcome.is_number else f"Chance of {outcome.title}"
+    names = [title, "90% interval, low", "90% interval, high", "Problem"]
+    result = pd.concat([rows, scored.set_axis(names, axis=1)], axis=1)
+    st.download_button(
+        "Download the scored rows", lambda: csv_bytes(result), "scored.csv", on_click="ignore"
+    )
+    top = scored.loc[flagged.sort_values(ascending=False, kind="stable").index[:_PREVIEW_ROWS]]
+    preview = {
+        "Row": top.index + 1,
+        "Estimate": top["estimate"].map(outcome.words),
+        "90% interval": list(map(outcome.span, top["low"], top["high"])),
+        "Problem": top["problem"],
+    }
+    narrow = {heading: st.column_config.Column(width=110) for heading in list(preview)[:3]}
+    wide = {"Problem": st.column_config.Column(width=700)}
+    st.dataframe(pd.DataFrame(preview), hide_index=True, column_config=narrow | wide)

@@ -1,0 +1,89 @@
+"""Report: the answers, the checks and the methods, as one page to print or to send."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+import ngm
+from components import outcome, recipes, scenarios, session, text
+from components.findings import Findings
+
+if TYPE_CHECKING:
+    from ngm.models.base import Model
+
+
+def comparison() -> "ngm.Comparison | None":
+    """The newest on the Compare page that has this model."""
+    for task in project.comparisons():
+        jobs, pairs = task.jobs(), task.pairs()
+        if job in jobs and pairs is not None and all(own.model_path.exists() for own in jobs):
+            models: dict[Hashable, Model] = {
+                f"Model {recipes.full_title(own)}": session.model_of(own) for own in jobs
+            }
+            found = ngm.Comparison(models, session.table_of(project))
+            found.pairs = pairs
+            return found
+    return None
+
+
+def graph_settings() -> dict[str, object]:
+    graph = job.graph()
+    how = f"{graph.name} ({graph.origin}, {text.count(len(graph.edits), 'edit')})"
+    settings: dict[str, object] = {"Graph": how}
+    if graph.recovery is not None:
+        fields = graph.recovery.model_dump(exclude_defaults=True) | {
+            "method": graph.recovery.method
+        }
+        settings["Graph recovery"] = ", ".join(
+            f"{name} = {value}" for name, value in fields.items()
+        )
+    return settings | {"Arrows affirmed as causes": "Yes" if is_causal else "No"}
+
+
+project, job, model = session.require_model("Report")
+notebook = project.cases.notebook()
+is_causal = model.description.structure in notebook.causal
+named = scenarios.usable(notebook.scenarios, Findings(project, model).case, is_causal)
+results = [task.result() for task in project.validations() if task.order().model == job.order()]
+validations = [result for result in results if result is not None]
+compared, other = comparison(), project.other_graphs_job(job)
+
+side, main = st.columns([1, 3.6], gap="medium")
+with side:
+    asked = outcome.choose(project, model, is_needed=True, is_inline=False)
+    assert asked is not None
+    with main, st.spinner("Writing the report…", show_time=True):
+        page = ngm.report_html(
+            model,
+            session.table_of(project),
+            title=project.record().name,
+            outcome=asked.name,
+            state=asked.state,
+            scenarios=named,
+            causal=is_causal,
+            others={f"Model {recipes.full_title(other)}": session.model_of(other)} if other else {},
+            comparison=compared,
+            validations=validations,
+            settings=graph_settings(),
+        )
+    st.download_button(
+        "Download the report",
+        page,
+        "report.html",
+        on_click="ignore",
+        type="primary",
+        width="stretch",
+    )
+    st.caption(
+        "One file that works offline. It holds your scenarios and summaries of the table, but "
+        "none of its rows. Print it with the button at its top."
+    )
+    if not validations:
+        st.caption("It has no validation of this model yet.")
+        session.link("Validate", "Add a validation", primary=False)
+    if compared is None:
+        st.caption("It has no comparison with another graph yet.")
+        session.link("Compare", "Add a comparison", primary=False)
+with main:
+    st.iframe(page, height=620, alt="The report")

@@ -1,0 +1,85 @@
+"""The one figure that a question is about: a state's chance, or a number's mean."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from ngm.errors import InputError, listing
+from ngm.tables.encoding import Coding
+from ngm.tables.schema import Name, State, label
+from ngm.wording import number, percent
+
+
+@dataclass(frozen=True)
+class Outcome:
+    coding: Coding
+    state: State | None
+
+    @classmethod
+    def of(cls, coding: Coding, state: object = None) -> Self:
+        """Without a state, a category's last is meant: "yes" rather than "no", 1 rather than 0."""
+        name, states = coding.column.name, coding.column.states
+        if state is None:
+            return cls(coding, states[-1] if states else None)
+        if coding.bins is not None:
+            raise InputError(f"'{name}' is a number, and has no states. Leave the state out.")
+        is_value = pd.api.types.is_scalar(state)
+        if not is_value or (cell := coding.encode(pd.Series([state], dtype=object))[0][0]) < 0:
+            raise InputError(f"'{name}' cannot be '{state}'. Use one of {listing(states, 20)}.")
+        return cls(coding, coding.states[cell])
+
+    @property
+    def name(self) -> Name:
+        return self.coding.column.name
+
+    @property
+    def is_number(self) -> bool:
+        return self.coding.bins is not None
+
+    @property
+    def place(self) -> int:
+        """Where it stands among the figures of `Estimates`."""
+        return 0 if self.state is None else self.coding.column.states.index(self.state)
+
+    @property
+    def title(self) -> str:
+        return f"Mean {self.name}" if self.is_number else f"{self.name} = {label(self.state)}"
+
+    @property
+    def base_rate(self) -> float:
+        """Its figure in the whole table."""
+        return self._in_table[0]
+
+    @property
+    def spread(self) -> float:
+        """A number's standard deviation in the whole table."""
+        return self._in_table[1]
+
+    def words(self, value: float) -> str:
+        if math.isnan(value):
+            return "–"
+        return number(value, self.spread / 2) if self.is_number else percent(value)
+
+    def span(self, low: float, high: float) -> str:
+        return "" if math.isnan(low) else f"{self.words(low)} to {self.words(high)}"
+
+    def change(self, value: float) -> str:
+        """A difference with its sign; between chances, in percentage points."""
+        if math.isnan(value):
+            return "–"
+        size = self.words(abs(value))
+        if not self.is_number:
+            decimals = 0 if abs(value) >= 0.0995 else 1 if self.base_rate > 0.01 else 2
+            size = f"{100 * abs(value):.{decimals}f}"
+        return size if not size.strip("0.") else f"{'+' if value > 0 else '−'}{size}"
+
+    @cached_property
+    def _in_table(self) -> tuple[float, float]:
+        shares = self.coding.frequencies[:-1] / self.coding.frequencies[:-1].sum()
+        if self.coding.bins is None:
+            return float(shares[self.coding.display_order[self.place]]), 0
+        mean, std = self.coding.bins.moments(shares)
+        return float(mean), float(std)

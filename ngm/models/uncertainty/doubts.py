@@ -1,0 +1,88 @@
+"""Naming the findings, or the groups under an intervention, that the table's rows do not have."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ngm.models.ranges import Cases, Restriction
+from ngm.models.uncertainty.exclusions import Exclusions
+from ngm.tables.bins import Integers
+from ngm.tables.encoding import UNKNOWN, Coding
+from ngm.tables.schema import label, span
+from ngm.wording import joined, percent
+
+if TYPE_CHECKING:
+    from ngm.models.base import Model
+
+_MOST_CASES = 0.5
+_NOTICEABLE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """No row speaks for this `share` of the cases, and so for the `affected` variables in them."""
+
+    message: str
+    share: float
+    affected: Collection[int]
+
+    def affects(self, variable: int) -> bool:
+        return variable in self.affected
+
+
+def doubt_about(
+    model: "Model", cases: Cases, steps: Mapping[int, Restriction], moved: Collection[int]
+) -> Doubt | None:
+    known = np.flatnonzero(cases.findings.cells[:, 0] != UNKNOWN)
+    if model.support is None or len(known) < 2:
+        return None
+    exclusions = model.support.exclusions
+    broken = exclusions.broken(cases.findings.cells)
+    shares = {at: cases.weights[broken == at].sum() for at in np.unique(broken[broken >= 0])}
+    is_set = {variable for variable, step in steps.items() if step.is_set}
+    untried = {at: s for at, s in shares.items() if is_set & exclusions.parts(at).keys()}
+    unseen = {at: s for at, s in shares.items() if at not in untried}
+    if sum(unseen.values()) > _MOST_CASES:
+        return never_together(model, exclusions, max(unseen, key=unseen.__getitem__), known)
+    if (share := min(1, float(sum(untried.values())))) < _NOTICEABLE_SHARE:
+        return None
+    words = _described(model, exclusions, max(untried, key=untried.__getitem__))
+    treatment = joined(text for variable, text in words.items() if variable in is_set)
+    group = joined(text for variable, text in words.items() if variable not in is_set)
+    message = (
+        f"Lack of overlap: no row {f'with {group} ' if group else ''}has {treatment}, so the "
+        "table cannot show what that would do."
+    )
+    if share < 1 - _NOTICEABLE_SHARE:
+        message += (
+            f" Such groups hold {percent(share)} of the cases, and the intervals allow for it."
+        )
+    return Doubt(message, share, set(moved) - set(known.tolist()))
+
+
+def never_together(
+    model: "Model", exclusions: Exclusions, exclusion: int, known: Integers
+) -> Doubt:
+    words = _described(model, exclusions, exclusion)
+    affected = model.separation.bearing(known)[:, np.isin(known, list(words))].any(1)
+    message = f"These findings are never seen together in the table: {joined(words.values())}."
+    return Doubt(message, 1, set(np.setdiff1d(np.flatnonzero(affected), known).tolist()))
+
+
+def _described(model: "Model", exclusions: Exclusions, exclusion: int) -> dict[int, str]:
+    return {
+        variable: _level(model.codings[variable], exclusions.bands.of_cell[variable][:-1] == level)
+        for variable, level in exclusions.parts(exclusion).items()
+    }
+
+
+def _level(coding: Coding, flags: np.ndarray) -> str:
+    name, cells = coding.column.name, np.flatnonzero(flags)
+    if not len(cells):
+        return f"{name} not recorded"
+    if coding.bins is None:
+        return f"{name} = {label(coding.states[cells[0]])}"
+    low, high = coding.bins.lows[cells[0]], coding.bins.highs[cells[-1]]
+    return f"{name} = {label(low)}" if low == high else f"{name} from {span(low, high)}"

@@ -1,0 +1,183 @@
+"""Values that no row has together, though each is common enough that some row should.
+
+Only these empty combinations are kept, so they tell nothing about any one row.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ngm.graphs.structure import Structure
+from ngm.models.families import family_counts
+from ngm.tables.bands import Bands
+from ngm.tables.bins import Floats, Integers
+from ngm.tables.encoding import UNKNOWN, Coding
+
+FEWEST_EXPECTED = 2.5
+
+_WIDEST = 6
+_MOST_KEPT = 200_000
+_MOST_LEVELS = 1_500
+_MOST_NEARBY_LEVELS = 150
+_MOST_FAMILY_CELLS = 20_000
+_VALUES_PER_BATCH = 8_000_000
+_NONE = -1
+
+Found = tuple[Integers, Floats]
+
+
+class Exclusions:
+    """Each is a few levels, which are states or bands of numbers, numbered across all variables."""
+
+    def __init__(self, codings: Sequence[Coding], levels: Integers, expected: Floats) -> None:
+        """`levels` is `[exclusion, place]`, padded with -1. `expected` rows were not there."""
+        self.levels, self.expected = levels, expected
+        self._codings = codings
+
+    @classmethod
+    def of(cls, codings: Sequence[Coding], structure: Structure, cells: Integers) -> Self:
+        """Among all pairs, each variable with two of its neighbours, and a DAG's families."""
+        found: list[Found] = [(np.zeros((0, _WIDEST), int), np.zeros(0))]
+        for levels, expected in _Search(Bands(codings), cells).everywhere(structure):
+            padding = (0, 0), (0, _WIDEST - levels.shape[1])
+            found.append((np.pad(np.sort(levels), padding, constant_values=_NONE), expected))
+        levels, expected = map(np.concatenate, zip(*found, strict=True))
+        distinct = np.unique(levels, axis=0, return_index=True)[1]
+        kept = distinct[np.argsort(-expected[distinct], kind="stable")[:_MOST_KEPT]]
+        return cls(codings, levels[kept].astype(np.int32), expected[kept].astype(np.float32))
+
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands(self._codings)
+
+    @cached_property
+    def variables(self) -> Integers:
+        """The variable of each of `levels`."""
+        owners = np.repeat(np.arange(len(self._codings)), self.bands.lengths)
+        return np.append(owners, _NONE)[self.levels]
+
+    def met(self, cells: Integers, among: Integers) -> NDArray[np.bool_]:
+        """`[exclusion, row]`: whether the `[variable, row]` findings have all of its levels."""
+        # A last row of padding, which every finding has.
+        numbered = np.vstack([_numbered(self.bands, cells), np.full(cells.shape[1], _NONE)])
+        return (numbered[self.variables[among]] == self.levels[among, :, None]).all(1)
+
+    def within(self, known: NDArray[np.bool_], fewest_expected: float) -> Integers:
+        """The exclusions on these variables alone, smallest and then plainest first."""
+        inside = np.append(known, True)[self.variables].all(1) & (self.expected >= fewest_expected)
+        among = np.flatnonzero(inside)
+        return among[np.argsort((self.levels[among] != _NONE).sum(1), kind="stable")]
+
+    def broken(self, cells: Integers) -> Integers:
+        """For each row of findings, an exclusion that it has, or -1.
+
+        Among many findings some combination is new by chance, so more rows must then be lacking.
+        """
+        known = cells != UNKNOWN
+        sizes = known.sum(0)
+        needed = np.maximum(FEWEST_EXPECTED, 1 + np.log((sizes**3 - sizes).clip(6) / 6))
+        among = self.within(known.any(1), needed.min())
+        first = np.full(cells.shape[1], _NONE)
+        step = max(1, _VALUES_PER_BATCH // (_WIDEST * len(among) + 1))
+        for start in range(0, len(first) if len(among) else 0, step):
+            rows = slice(start, start + step)
+            met = self.met(cells[:, rows], among) & (self.expected[among, None] >= needed[rows])
+            first[rows] = np.where(met.any(0), among[met.argmax(0)], _NONE)
+        return first
+
+    def parts(self, exclusion: int) -> dict[int, int]:
+        """Each of its variables, with its own level."""
+        starts = _starts(self.bands)
+        pairs = zip(self.variables[exclusion].tolist(), self.levels[exclusion], strict=True)
+        return {variable: int(at - starts[variable]) for variable, at in pairs if at != _NONE}
+
+
+def _starts(bands: Bands) -> Integers:
+    return np.cumsum(bands.lengths) - bands.lengths
+
+
+def _numbered(bands: Bands, cells: Integers) -> Integers:
+    levels = bands.levels(cells)
+    return np.where(levels == UNKNOWN, UNKNOWN, levels + _starts(bands).astype(np.int32)[:, None])
+
+
+class _Search:
+    """A combination is expected as often as its rarest part and the one value left would meet."""
+
+    def __init__(self, bands: Bands, cells: Integers) -> None:
+        self._lengths, self._starts = bands.lengths, _starts(bands)
+        self._levels, self._rows = _numbered(bands, cells), cells.shape[1]
+        self._owners = np.repeat(np.arange(len(cells)), bands.lengths)
+        self._counts = sum(np.bincount(at, minlength=len(self._owners)) for at in self._levels)
+
+    def everywhere(self, structure: Structure) -> Iterator[Found]:
+        variables = len(self._lengths)
+        everything = self._commonest(range(variables), _MOST_LEVELS)
+        yield self._empty_pairs(everything, self._together(everything, np.arange(self._rows)))
+        arcs = structure.arcs()
+        for variable in range(variables):
+            near = {*arcs.pred[variable], *arcs.succ[variable]} & {*range(variables)}
+            yield from self._around(variable, self._commonest(near, _MOST_NEARBY_LEVELS))
+            parents = [p for p in near if p in arcs.pred[variable] and p not in arcs.succ[variable]]
+            if 3 <= len(parents) < _WIDEST:
+                yield from self._in_family([*parents, variable])
+
+    def _commonest(self, variables: set[int] | range, most: int) -> Integers:
+        levels = np.flatnonzero(np.isin(self._owners, list(variables)))
+        return levels[np.argsort(-np.asarray(self._counts)[levels], kind="stable")[:most]]
+
+    def _together(self, levels: Integers, rows: Integers) -> Floats:
+        """`[level, level]` counts in these rows."""
+        counts = np.zeros((len(levels), len(levels)))
+        owners, places = np.unique(self._owners[levels], return_inverse=True)
+        for part in np.array_split(rows, 1 + len(rows) * len(levels) // _VALUES_PER_BATCH):
+            flags = self._levels[np.ix_(owners, part)][places] == levels[:, None]
+            ones = flags.astype(np.float32)
+            counts += ones @ ones.T
+        return counts
+
+    def _empty_pairs(self, levels: Integers, together: Floats) -> Found:
+        expected = np.outer(together.diagonal(), together.diagonal()) / self._rows
+        a, b = self._empty(levels, together, expected)
+        return np.column_stack([levels[a], levels[b]]), expected[a, b]
+
+    def _empty(self, levels: Integers, counts: Floats, expected: Floats) -> tuple[Integers, ...]:
+        owners = self._owners[levels]
+        return np.nonzero(
+            (counts == 0) & (expected >= FEWEST_EXPECTED) & (owners[:, None] < owners)
+        )
+
+    def _around(self, variable: int, near: Integers) -> Iterator[Found]:
+        own = self._commonest({variable}, _MOST_NEARBY_LEVELS) if len(near) else near
+        if not len(own):
+            return
+        groups = [np.flatnonzero(self._levels[variable] == level) for level in own]
+        triples = [self._together(near, rows) for rows in groups]
+        pairs = np.sum(triples, axis=0)
+        shares = pairs.diagonal() / self._rows
+        for level, rows, counts in zip(own, groups, triples, strict=True):
+            alone = len(rows) * shares
+            lacking = np.flatnonzero((counts.diagonal() == 0) & (alone >= FEWEST_EXPECTED))
+            yield np.column_stack([np.full(len(lacking), level), near[lacking]]), alone[lacking]
+            split = np.outer(counts.diagonal(), shares)
+            expected = np.minimum(np.minimum(split, split.T), pairs * len(rows) / self._rows)
+            a, b = self._empty(near, counts, expected)
+            yield np.column_stack([np.full(len(a), level), near[a], near[b]]), expected[a, b]
+
+    def _in_family(self, family: list[int]) -> Iterator[Found]:
+        shape, starts = [self._lengths[v] for v in family], self._starts[family]
+        if math.prod(shape) > _MOST_FAMILY_CELLS:
+            return
+        counts = family_counts(self._levels[family] - starts[:, None], shape).reshape(shape)
+        axes = set(range(len(family)))
+        splits = [
+            counts.sum(axis, keepdims=True) * counts.sum(tuple(axes - {axis}), keepdims=True)
+            for axis in axes
+        ]
+        expected = np.min(splits, axis=0) / self._rows
+        empty = (counts == 0) & (expected >= FEWEST_EXPECTED)
+        yield np.argwhere(empty) + starts, expected[empty]

@@ -1,0 +1,151 @@
+"""One printable HTML file that needs nothing else, and holds no rows of the table."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ngm.analysis.answers import explain
+from ngm.analysis.comparison import Comparison
+from ngm.analysis.disagreement import AGREE
+from ngm.analysis.outcomes import Outcome
+from ngm.analysis.scenarios import Scenario, compare_scenarios, named_scenarios
+from ngm.analysis.scores import check_rows
+from ngm.analysis.validation.result import Validation
+from ngm.errors import InputError
+from ngm.graphs.measures import measure_edges
+from ngm.graphs.structure import edges_of
+from ngm.models.base import Model
+from ngm.report import parts
+from ngm.report.drawing import graph_svg, plot_svg
+from ngm.report.plots import dependency_plot, validation_plots
+from ngm.storage import write_atomically
+from ngm.tables.encoding import Coding
+from ngm.tables.schema import Name, label
+from ngm.viewer.scene import spelled
+from ngm.wording import number, percent
+
+_LIBRARIES = ["ngm-dashboard", "torch", "pandas", "numpy", "scipy", "scikit-learn", "pyagrum"]
+_MOST_STATES, _MOST_PAIRS, _MOST_PLOTS, _MOST_REASONS = 6, 10, 2, 12
+
+
+def write_report(
+    path: str | os.PathLike[str], model: Model, table: pd.DataFrame, **contents: Any
+) -> None:
+    """Write the report on a model and the table that it learned from; see `report_html`."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError("End the report's file name in .html. Print it from there for a PDF.")
+    write_atomically(path, report_html(model, table, **contents).encode())
+
+
+def report_html(
+    model: Model,
+    table: pd.DataFrame,
+    *,
+    title: str = "Report",
+    outcome: Name | None = None,
+    state: object = None,
+    scenarios: Mapping[Hashable, Scenario | Mapping[Name, object]] | None = None,
+    causal: bool = False,
+    others: Mapping[Hashable, Model] | None = None,
+    comparison: Comparison | None = None,
+    validations: Sequence[Validation] = (),
+    settings: Mapping[str, object] | None = None,
+) -> str:
+    """Each scenario gets the answer card of `explain`. `settings` are added to the methods."""
+    check_rows(model, table)
+    if len(table) != model.description.rows:
+        raise InputError(
+            f"The model learned from {model.description.rows:,} rows, and this table has "
+            f"{len(table):,}. Give the table that it was trained on."
+        )
+    if scenarios and outcome is None:
+        raise InputError("Scenarios need an outcome to be answered for. Give outcome=.")
+    cards, side_by_side = {}, ""
+    if outcome is not None:
+        named = named_scenarios(scenarios or {"Everyone": {}})
+        compared = compare_scenarios(model, outcome, named, state=state)
+        for (name, scenario), problem in zip(named.items(), compared["problem"], strict=True):
+            try:
+                given = model, outcome, scenario.evidence, scenario.do
+                answer = explain(*given, state=state, table=table, others=others, causal=causal)
+                cards[name] = scenario, parts.answer_card(answer, _MOST_REASONS), ""
+            except InputError:
+                cards[name] = scenario, "", problem
+        if len(named) > 1:
+            asked = Outcome.of(model.coding(outcome), state)
+            side_by_side = parts.scenario_table(asked, named, compared)
+    graph = measure_edges(table, model.graph, model.schema)
+    return parts.render(
+        "report.html",
+        title=title,
+        styles=parts.styles(),
+        made=datetime.now().astimezone(),
+        model=model,
+        cards=cards,
+        side_by_side=side_by_side,
+        columns=[(coding, _summary(coding)) for coding in model.codings],
+        graph=graph_svg(graph, model.variables),
+        links=_links(graph),
+        comparison=comparison and _comparison(comparison),
+        validations=[
+            (own, parts.score_table(own), list(map(plot_svg, validation_plots(own))))
+            for own in ([validations] if isinstance(validations, Validation) else validations)
+        ],
+        methods=_methods(model, table) | dict(settings or {}),
+    )
+
+
+def _summary(coding: Coding) -> str:
+    if coding.bins is not None:
+        column = Outcome.of(coding)
+        mean, spread = (number(x, column.spread) for x in (column.base_rate, column.spread))
+        return f"Mean {mean}, standard deviation {spread}"
+    shares = np.array(coding.counts) / sum(coding.counts)
+    shown = [cell for cell in coding.display_order if cell in np.argsort(-shares)[:_MOST_STATES]]
+    words = [f"{label(coding.states[cell])}: {percent(shares[cell])}" for cell in shown]
+    return "; ".join(words + [f"{coding.size - len(shown)} more"] * (coding.size > len(shown)))
+
+
+def _links(graph: nx.Graph) -> list[str]:
+    edges = sorted(edges_of(graph), key=lambda edge: -graph[edge[0]][edge[1]].get("weight", 0))
+    return [spelled(*edge) for edge in edges]
+
+
+def _comparison(comparison: Comparison) -> dict[str, object] | None:
+    if len(comparison.models) < 2:
+        return None
+    pairs, first = comparison.pairs, next(iter(comparison.models.values()))
+    top = pairs.sort_values("verdict", key=lambda verdicts: verdicts == AGREE, kind="stable")
+    plots = [
+        dependency_plot(comparison, Outcome.of(first.coding(pair.target)), pair.on)
+        for pair in top.head(_MOST_PLOTS).itertuples()
+    ]
+    return {
+        "models": list(comparison.models),
+        "counts": pairs["verdict"].value_counts(),
+        "pairs": top.head(_MOST_PAIRS),
+        "plots": list(map(plot_svg, plots)),
+    }
+
+
+def _methods(model: Model, table: pd.DataFrame) -> dict[str, object]:
+    as_csv = table.to_csv(index=False, lineterminator="\n").encode()
+    versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]
+    return {
+        "Data hash (SHA-256 of the table as CSV)": hashlib.sha256(as_csv).hexdigest(),
+        "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
+        "Model": model.TITLE,
+        "Seed": model.description.seed,
+        "Settings": ", ".join(f"{name} = {label(value)}" for name, value in model.settings.items()),
+        "Versions that made this report": ", ".join(versions),
+    }

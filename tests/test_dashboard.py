@@ -43,7 +43,7 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     expect(ui.box("cough").locator(".before").nth(1)).to_have_text(f"{base_rate:.0%}")
 
     ui.pick("Add a finding", "age")
-    for age, shown in (("700", "outside the data"), ("75", "Set to 75")):
+    for age, shown in (("700", "outside the data"), ("75", "Given: 75")):
         page.get_by_role("spinbutton", name="age").fill(age)
         page.keyboard.press("Enter")
         ui.sees(shown)
@@ -71,7 +71,7 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
         page.keyboard.press("Enter")
         ui.settle()
     page.reload()
-    ui.sees("Set to 40 to 50")
+    ui.sees("Given: 40 to 50")
     mean = model.query({"age": ngm.Between(40, 50)})["pressure"].mean
     expect(ui.box("pressure")).to_contain_text(f"Mean {mean:.1f}")
 
@@ -146,7 +146,7 @@ def test_other_kinds_of_model_are_trained_ranked_and_asked(ui, survey, tmp_path)
 
 
 def test_bad_input_and_pages_that_are_not_ready(ui, survey, tmp_path):
-    for title in ("Graph", "Train", "What if", "Compare", "Synthesize"):
+    for title in ("Graph", "Train", "What if", "Compare", "Validate", "Synthesize", "Report"):
         ui.go(title)
         ui.sees("This page needs a table.")
     ui.press("Choose a table")

@@ -42,7 +42,7 @@ def test_separated_variables_do_not_move_at_all(asia_model, learned):
     for evidence in asia.queries(25, seed=2):
         before = model.query(evidence)
         for added in set(asia.joint) - set(evidence):
-            after = model.query(evidence | {added: "yes"})
+            after = model.beliefs(evidence | {added: "yes"})
             for name in set(asia.joint) - set(evidence) - {added}:
                 if nx.is_d_separator(asia.graph, name, added, set(evidence)):
                     separated += 1

@@ -51,6 +51,15 @@ def card(
     return result
 
 
+def bulk(belief: "Belief", spread: float) -> str:
+    low, high = (plain(belief.quantile(share), spread) for share in (0.1, 0.9))
+    return f"80% of cases: {low} to {high}"
+
+
+def plain(value: float, spread: float) -> str:
+    return re.sub(r"\.0+$", "", text.number(value, spread))
+
+
 def size(baseline: "Belief") -> tuple[int, int]:
     """A card's width and height in the graph, whatever the findings."""
     rows = 2 if baseline.is_number else min(len(baseline.values), _MOST_BARS)
@@ -101,7 +110,6 @@ def _number(
 
     values = list(map(float, baseline.values))
     tallest = max(shares.max(), before.max())
-    low, high = (re.sub(r"\.0+$", "", show(belief.quantile(share))) for share in (0.1, 0.9))
     return {
         "histogram": np.round(shares / tallest, 3).tolist(),
         "before": np.round(before / tallest, 3).tolist() if compared else None,
@@ -111,8 +119,8 @@ def _number(
             ("≤ " if baseline.limits[0] < values[0] else "") + label(values[0]),
             ("≥ " if baseline.limits[1] > values[-1] else "") + label(values[-1]),
         ],
-        "summary": f"Mean {show(belief.mean)}" if finding is None else f"Set to {label(finding)}",
+        "summary": f"Mean {show(belief.mean)}" if finding is None else f"Given: {label(finding)}",
         "interval": f"{show(ends[0][0])} to {show(ends[1][0])}" if ends else "",
         "wasText": f"was {show(baseline.mean)}" if compared else "",
-        "range": f"80% of cases: {low} to {high}" if belief.std else "",
+        "range": bulk(belief, spread) if belief.std else "",
     }

@@ -27,13 +27,12 @@ def show(
         findings.show_clearing()
     session.show_problem()
     if not findings.case.findings:
-        st.caption("Or click a bar to set it as a finding, and again to remove it.")
+        st.caption("Click a bar to set it as a finding, and again to remove it.")
     structure = model.description.structure
     if structure.why_no_dag() or not structure.edges:
         st.caption(
-            "The bars show what is typical of such cases, not what a treatment would change.",
-            help="To ask what a treatment would change, draw or upload a graph of causal arrows "
-            "on the Graph page, and train a model on it.",
+            "The bars show what is typical of such cases, not what a treatment would change. "
+            "For that, draw or upload causal arrows on the Graph page, and train again."
         )
         return
 
@@ -85,8 +84,8 @@ def _save(project: Project, findings: Findings) -> None:
         session.close_popovers()
 
     with (
-        session.closable("Save", "scenario"),
+        session.closable("Save scenario", "scenario"),
         st.form("scenario", clear_on_submit=True, border=False),
     ):
         st.text_input("Name this scenario", key="scenario-name", placeholder="Such as: Smoker, 60")
-        st.form_submit_button("Save scenario", type="primary", on_click=save)
+        st.form_submit_button("Save", type="primary", on_click=save)

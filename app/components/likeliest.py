@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import streamlit as st
 
-from components import text
+from components import cards, text
 from ngm.analysis.outcomes import Outcome
 from ngm.errors import InputError
 from ngm.tables.conditions import Finding
@@ -32,9 +32,8 @@ def show(model: "Model", evidence: dict[Name, Finding], do: dict[Name, Finding])
         elif value is None:
             alone = f"{text.percent(belief.not_recorded)} chance"
         elif belief.is_number:
-            column = Outcome.of(model.coding(name))
-            words = text.number(value, column.spread)
-            alone = f"80% of cases: {column.span(belief.quantile(0.1), belief.quantile(0.9))}"
+            spread = Outcome.of(model.coding(name)).spread
+            words, alone = cards.plain(value, spread), cards.bulk(belief, spread)
         else:
             alone = f"{text.percent(belief.bars[list(belief.values).index(value)])} chance"
         rows.append((str(name), words, alone))
@@ -43,4 +42,4 @@ def show(model: "Model", evidence: dict[Name, Finding], do: dict[Name, Finding])
         summary += f" Exactly this case has a chance of {text.percent(case.attrs['probability'])}."
     text.notice(" ".join([summary, *beliefs.problems]))
     table = pd.DataFrame(rows, columns=["Variable", "Likeliest value", "Taken alone"])
-    st.dataframe(table, hide_index=True, height=min(500, 36 * (len(rows) + 1)))
+    st.dataframe(table, hide_index=True, height="content")

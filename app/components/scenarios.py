@@ -47,7 +47,7 @@ def show(
     named = usable(saved, findings.case, is_causal)
     if len(named) < 2:
         text.notice(
-            "Set some findings on the left and press Save to keep them as a scenario. Then change "
+            "Set some findings on the left and press Save scenario. Then change "
             "the findings, and the two cases stand side by side here."
         )
     if named:

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 
 def comparison() -> "ngm.Comparison | None":
-    """The newest on the Compare page that has this model."""
-    for task in project.comparisons():
+    """The Compare page's newest of these columns; if possible, one that has this model."""
+    for task in sorted(project.comparisons(), key=lambda task: job not in task.jobs()):
         jobs, pairs = task.jobs(), task.pairs()
-        if job in jobs and pairs is not None and all(own.model_path.exists() for own in jobs):
+        is_whole = pairs is not None and all(own.model_path.exists() for own in jobs)
+        if is_whole and jobs[0].order().columns == job.order().columns:
             models: dict[Hashable, Model] = {
                 f"Model {recipes.full_title(own)}": session.model_of(own) for own in jobs
             }
@@ -44,7 +45,10 @@ def graph_settings() -> dict[str, object]:
 project, job, model = session.require_model("Report")
 notebook = project.cases.notebook()
 is_causal = model.description.structure in notebook.causal
-named = scenarios.usable(notebook.scenarios, Findings(project, model).case, is_causal)
+brief = st.session_state.setdefault("brief-report", False)
+named = scenarios.usable(
+    {} if brief else notebook.scenarios, Findings(project, model).case, is_causal
+)
 results = [task.result() for task in project.validations() if task.order().model == job.order()]
 validations = [result for result in results if result is not None]
 compared, other = comparison(), project.other_graphs_job(job)
@@ -53,6 +57,12 @@ side, main = st.columns([1, 3.6], gap="medium")
 with side:
     asked = outcome.choose(project, model, is_needed=True, is_inline=False)
     assert asked is not None
+    st.radio(
+        "Contents",
+        [False, True],
+        format_func=lambda brief: "Only the current answer" if brief else "Everything",
+        key="brief-report",
+    )
     with main, st.spinner("Writing the report…", show_time=True):
         page = ngm.report_html(
             model,
@@ -66,6 +76,7 @@ with side:
             comparison=compared,
             validations=validations,
             settings=graph_settings(),
+            brief=brief,
         )
     st.download_button(
         "Download the report",
@@ -79,10 +90,10 @@ with side:
         "One file that works offline. It holds your scenarios and summaries of the table, but "
         "none of its rows. Print it with the button at its top."
     )
-    if not validations:
+    if not validations and not brief:
         st.caption("It has no validation of this model yet.")
         session.link("Validate", "Add a validation", primary=False)
-    if compared is None:
+    if compared is None and not brief:
         st.caption("It has no comparison with another graph yet.")
         session.link("Compare", "Add a comparison", primary=False)
 with main:

@@ -71,7 +71,9 @@ def show_answer(asked: Outcome) -> None:
         others[f"Model {recipes.full_title(other)}"] = session.model_of(other)
     given = {"state": asked.state, "table": session.table_of(project), "causal": is_causal}
     st.html(parts.answer_card(ngm.explain(model, asked.name, evidence, do, others=others, **given)))
-    session.link("Report", "Print this answer", primary=False)
+    if st.button("Print this answer"):
+        st.session_state["brief-report"] = True
+        st.switch_page(session.PAGES["Report"])
 
 
 project, job, model = session.require_model("What if")

@@ -178,4 +178,4 @@ def _causal_notes(model: "Model", outcome: Name, scenario: Scenario) -> list[str
             )
         elif exposure not in causes:
             notes.append(f"No arrows lead from {name} to {outcome}, so setting it changes nothing.")
-    return notes if done else notes[:_MOST_NAMED]
+    return notes if done else notes[-1:]  # a whole row would fill the card

@@ -1,6 +1,7 @@
 """The one question that every model answers, and everything that is built on it."""
 
 import functools
+import math
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -175,16 +176,14 @@ class Model(ABC):
         inquiry = Inquiry(self, [question])
         if (doubt := inquiry.doubts[0]) and doubt.share == 1:
             raise InputError(f"{doubt.message} Change or remove one of them.")
-        row, chance = likeliest(
-            self.conditionals, self.codings, self._order, inquiry.cases(question)
-        )
+        row, score = likeliest(self.conditionals, self.codings, self._order, question)
         values = []
         for variable, (cell,) in enumerate(row.cells):
             step = question.steps.get(variable)
             typical = (step.narrowed if step else self.codings[variable]).typical(cell)
             values.append(question.numbers.get(variable, typical))
         case = pd.Series(values, self.variables, dtype=object)
-        case.attrs["probability"] = chance
+        case.attrs["probability"] = min(1, math.exp(score - inquiry.cases(question).log_chance))
         return case
 
     def predict(self, frame: pd.DataFrame, target: Name) -> pd.DataFrame:
@@ -289,7 +288,7 @@ class Model(ABC):
         rows: int,
         rng: np.random.Generator,
     ) -> dict[int, pd.Series]:
-        findings, weights, _ = cases(
+        findings, weights, *_ = cases(
             self.conditionals, evidence, restrictions, max(MOST_CASES, rows)
         )
         findings, drawn = findings.take(rng.choice(len(weights), rows, p=weights)), {}

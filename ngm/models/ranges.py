@@ -22,6 +22,7 @@ from ngm.tables.conditions import Condition, Not, OneOf
 from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
 
 MOST_CASES = 1_024
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,15 @@ class Restriction:
 
 
 class Cases(NamedTuple):
-    """Rows of findings with their probabilities, and the `[draw, case]` errors of those."""
+    """Rows of findings with their probabilities, and the `[draw, case]` errors of those.
+
+    `log_chance` is that of meeting all of the restrictions.
+    """
 
     findings: Findings
     weights: Floats
     weight_errors: Floats
+    log_chance: float
 
 
 def cases(
@@ -107,6 +112,7 @@ def cases(
     """One row of findings as many, with the variables of `steps` known."""
     weights: Floats = np.ones(1)
     slips: Floats = np.zeros((1, 1))  # errors of the weights' logarithms
+    log_chance = 0.0
     for turn, (variable, restriction) in enumerate(steps.items()):
         rows: Integers
         cells: Integers
@@ -115,7 +121,8 @@ def cases(
             cells = np.full(len(rows), restriction.shares.argmax())
         else:
             chances = conditionals(findings, [variable])[0].clip(1e-30)
-            rows, cells, weights = _split(weights, chances, restriction.shares, most, turn)
+            log_chance += math.log(weights @ chances @ restriction.shares)
+            rows, cells, weights = _split(weights, chances, restriction, most, turn)
             slips = slips[:, rows]
             if errors is not None:
                 slips = (
@@ -123,24 +130,43 @@ def cases(
                 )
         findings = findings.take(rows)
         findings.set(variable, (restriction.narrowed.cells_at(cells), restriction.positions[cells]))
-    return Cases(findings, weights, weights * (slips - (slips @ weights)[:, None]))
+    return Cases(findings, weights, weights * (slips - (slips @ weights)[:, None]), log_chance)
 
 
 def _split(
-    weights: Floats, chances: Floats, shares: Floats, most: int, turn: int
+    weights: Floats, chances: Floats, restriction: Restriction, most: int, turn: int
 ) -> tuple[Integers, Integers, Floats]:
     """The case that each new one comes from, its cell, and its weight."""
-    weights = (weights[:, None] * chances * shares).ravel()
-    weights /= weights.sum()
-    if np.count_nonzero(weights) > most:
-        # One pick in each equal slice, placed by this turn's own evenly spread sequence. Equal
-        # cases thus all live on, and over several turns they fill the space as a lattice does.
-        places = (0.5 + np.arange(most) * _irrational(turn)) % 1
-        picks = np.cumsum(weights).searchsorted((np.arange(most) + places) / most)
-        picks = picks.clip(max=np.flatnonzero(weights)[-1])
-        weights = np.bincount(picks, minlength=len(weights)) / most
-    kept = np.flatnonzero(weights)
-    return *np.divmod(kept, chances.shape[1]), weights[kept]
+    joint = weights[:, None] * chances * restriction.shares
+    joint /= joint.sum()
+    if np.count_nonzero(joint) > most and restriction.is_open:
+        joint = _one_of_each(joint.ravel(), most, turn).reshape(joint.shape)
+    elif np.count_nonzero(joint) > most:
+        # With like cases side by side, evenly spaced picks stand for all kinds of them.
+        centred = chances - weights @ chances
+        order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1], kind="stable")
+        joint[order] = _thinned(joint[order].T.ravel(), most, turn).reshape(-1, len(joint)).T
+    rows, cells = np.nonzero(joint)
+    return rows, cells, joint[rows, cells]
+
+
+def _thinned(weights: Floats, most: int, turn: int) -> Floats:
+    """Heavy cases keep their weights. The others share theirs among evenly spaced picks."""
+    heavy = np.where(weights > 1 / most, weights, 0)
+    picks = most - np.count_nonzero(heavy)
+    return heavy + _picked(weights - heavy, np.full(picks, (0.5 + turn * _GOLDEN) % 1))
+
+
+def _one_of_each(weights: Floats, most: int, turn: int) -> Floats:
+    """Cases of equal weight all live on, and over several turns fill the space like a lattice."""
+    return _picked(weights, (0.5 + np.arange(most) * _irrational(turn)) % 1)
+
+
+def _picked(weights: Floats, places: Floats) -> Floats:
+    """One pick in each equal slice of the weights, at its place within the slice."""
+    below, picks = np.cumsum(weights), len(places)
+    picked = below.searchsorted((np.arange(picks) + places) / picks * below[-1])
+    return np.bincount(picked, minlength=len(weights)) * below[-1] / picks
 
 
 def _irrational(turn: int) -> float:

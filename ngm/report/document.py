@@ -60,8 +60,12 @@ def report_html(
     comparison: Comparison | None = None,
     validations: Sequence[Validation] = (),
     settings: Mapping[str, object] | None = None,
+    brief: bool = False,
 ) -> str:
-    """Each scenario gets the answer card of `explain`. `settings` are added to the methods."""
+    """Each scenario gets the answer card of `explain`. `settings` are added to the methods.
+
+    A `brief` report has only the answers and the methods.
+    """
     check_rows(model, table)
     if len(table) != model.description.rows:
         raise InputError(
@@ -84,7 +88,7 @@ def report_html(
         if len(named) > 1:
             asked = Outcome.of(model.coding(outcome), state)
             side_by_side = parts.scenario_table(asked, named, compared)
-    graph = measure_edges(table, model.graph, model.schema)
+    sections = {} if brief else _details(model, table, comparison, validations)
     return parts.render(
         "report.html",
         title=title,
@@ -93,16 +97,29 @@ def report_html(
         model=model,
         cards=cards,
         side_by_side=side_by_side,
-        columns=[(coding, _summary(coding)) for coding in model.codings],
-        graph=graph_svg(graph, model.variables),
-        links=_links(graph),
-        comparison=comparison and _comparison(comparison),
-        validations=[
+        methods=_methods(model, table) | dict(settings or {}),
+        brief=brief,
+        **sections,
+    )
+
+
+def _details(
+    model: Model,
+    table: pd.DataFrame,
+    comparison: Comparison | None,
+    validations: Sequence[Validation] | Validation,
+) -> dict[str, object]:
+    graph = measure_edges(table, model.graph, model.schema)
+    return {
+        "columns": [(coding, _summary(coding)) for coding in model.codings],
+        "graph": graph_svg(graph, model.variables),
+        "links": _links(graph),
+        "comparison": comparison and _comparison(comparison),
+        "validations": [
             (own, parts.score_table(own), list(map(plot_svg, validation_plots(own))))
             for own in ([validations] if isinstance(validations, Validation) else validations)
         ],
-        methods=_methods(model, table) | dict(settings or {}),
-    )
+    }
 
 
 def _summary(coding: Coding) -> str:
@@ -117,8 +134,11 @@ def _summary(coding: Coding) -> str:
 
 
 def _links(graph: nx.Graph) -> list[str]:
-    edges = sorted(edges_of(graph), key=lambda edge: -graph[edge[0]][edge[1]].get("weight", 0))
-    return [spelled(*edge) for edge in edges]
+    """Such as "a → b, c": each variable's links of one kind together."""
+    groups: dict[tuple[Name, str], list[str]] = {}
+    for source, target, kind in edges_of(graph):
+        groups.setdefault((source, kind), []).append(str(target))
+    return [spelled(source, ", ".join(own), kind) for (source, kind), own in groups.items()]
 
 
 def _comparison(comparison: Comparison) -> dict[str, object] | None:

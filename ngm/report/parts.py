@@ -23,12 +23,11 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 # Each score's heading, what it means, and its format.
 SCORES = {
-    "log_loss": ("Log loss", "lower is better", "{:.4g}"),
-    "brier": ("Brier score", "lower is better", "{:.3g}"),
+    "log_loss": ("Log loss", "lower is better", "{:.4f}"),
+    "brier": ("Brier score", "lower is better", "{:.4f}"),
     "roc_auc": ("ROC area", "0.5 is chance", "{:.3f}"),
     "average_precision": ("Precision-recall area", "higher is better", "{:.3f}"),
-    "predicted": ("Mean estimate", "should match the next", "{:.2%}"),
-    "observed": ("Observed rate", "in the scored rows", "{:.2%}"),
+    "predicted": ("Mean estimate", "observed: {observed:.2%}", "{:.2%}"),
     "rmse": ("RMSE", "lower is better", "{:,.4g}"),
     "mae": ("Mean absolute error", "lower is better", "{:,.4g}"),
     "coverage": ("Inside its 90% range", "should be 90%", "{:.1%}"),
@@ -61,7 +60,13 @@ def scenario_table(
 
 
 def score_table(validation: Validation) -> str:
-    return render("scores.html", validation=validation, scores=SCORES)
+    first = next(iter(validation.figures.values()))
+    scores = {
+        key: (heading, meaning.format(**first), form)
+        for key, (heading, meaning, form) in SCORES.items()
+        if key in first
+    }
+    return render("scores.html", validation=validation, scores=scores)
 
 
 def _ratio(value: float) -> str:

@@ -13,6 +13,7 @@ from ngm.tables.bins import Floats, Integers
 
 _MOST_POINTS = 200
 _THRESHOLDS = 60
+_FEWEST_GROUPS = 10
 _IN_A_SENTENCE = {
     LINEAR: "the linear model",
     BOOSTED: "the boosted trees",
@@ -66,6 +67,8 @@ def curves(
 def verdict(ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome: str) -> str:
     """From each row's loss. A patient's rows count as one piece of evidence."""
     places = np.unique(groups, return_inverse=True)[1]
+    if places.max() + 1 < _FEWEST_GROUPS:  # such as a few hospitals, too few to show a spread
+        places = np.arange(len(groups))
     totals = {name: np.bincount(places, own).astype(float) for name, own in by_model.items()}
     base = totals.pop(BASE_RATE)
     best, *rest = sorted(totals, key=lambda name: totals[name].sum())
@@ -76,11 +79,11 @@ def verdict(ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome
         return _IN_A_SENTENCE.get(name, f"the {name}")
 
     other = rest[0] if best == ours else ours
-    lead = ", though only within chance of"
+    lead = f", but the lead over {named(other)} could be chance"
     if is_worse(totals[other], totals[best]):
-        lead = ", clearly ahead of"
+        lead = f", clearly ahead of {named(other)}"
     predicts = "predict" if best == BOOSTED else "predicts"
-    return f"T{named(best)[1:]} {predicts} {outcome} best{lead} {named(other)}."
+    return f"T{named(best)[1:]} {predicts} {outcome} best{lead}."
 
 
 def _ranked(name: str, chances: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Checking what a trained model is asked: names, evidence, and rows to score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,8 @@ from ngm.tables.encoding import INVALID, Coding, Findings, encode
 from ngm.tables.schema import Name, as_numbers, label, span
 
 Evidence = Mapping[Name, object]
+
+_MOST_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class InputReader:
         self._structure = structure
         self._index = {coding.column.name: at for at, coding in enumerate(codings)}
         self._left_out = set(left_out)
+        self._read: dict[Hashable, tuple[int, float, float | None]] = {}
 
     def variable(self, name: Name) -> int:
         if name in self._left_out:
@@ -95,28 +98,41 @@ class InputReader:
         """One row of the findings that are single values, and the exact numbers among them."""
         if not isinstance(evidence, Mapping | None):
             raise InputError("Evidence must be a dictionary, such as {'smoker': 'yes'}.")
-        findings, numbers = Findings.unknown(len(self._codings), 1), {}
+        findings = Findings.unknown(len(self._codings), 1)
+        numbers: dict[int, float] = {}
         for name, value in (evidence or {}).items():
             variable = self.variable(name)
-            coding = self._codings[variable]
             if isinstance(value, Condition):
                 continue
             if not pd.api.types.is_scalar(value):
                 raise InputError(
                     f"The finding for '{name}' must be a single value, or Between, OneOf or Not."
                 )
-            values = pd.Series([value], dtype=object)
-            findings.set(variable, coding.encode(values))
-            cell = findings.cells[variable, 0]
-            if cell == INVALID:
-                raise InputError(f"'{name}' cannot be '{value}'. {_allowed(coding)}")
-            if cell >= 0 and coding.bins is not None:
-                numbers[variable] = float(as_numbers(values)[0])
-                if not coding.bins.covers(np.array(numbers[variable])):
-                    raise InputError(
-                        f"'{name}' = {label(value)} lies outside the data. {_allowed(coding)}"
-                    )
+            cell, position, number = self._value(variable, value)
+            findings.cells[variable], findings.positions[variable] = cell, position
+            numbers |= {} if number is None else {variable: number}
         return findings, numbers
+
+    def _read_value(self, variable: int, value: Hashable) -> tuple[int, float, float | None]:
+        coding, values = self._codings[variable], pd.Series([value], dtype=object)
+        (cell,), (position,) = coding.encode(values)
+        if cell == INVALID:
+            raise InputError(f"'{coding.column.name}' cannot be '{value}'. {_allowed(coding)}")
+        if cell < 0 or coding.bins is None:
+            return cell, position, None
+        if not coding.bins.covers(number := as_numbers(values)):
+            raise InputError(
+                f"'{coding.column.name}' = {label(value)} lies outside the data. {_allowed(coding)}"
+            )
+        return cell, position, float(number[0])
+
+    def _value(self, variable: int, value: Hashable) -> tuple[int, float, float | None]:
+        """Remembered, because an explanation asks about the same findings many times."""
+        if len(self._read) > _MOST_REMEMBERED:
+            self._read = {}
+        if (read := self._read.get(key := (variable, type(value), value))) is None:
+            read = self._read[key] = self._read_value(variable, value)
+        return read
 
     def _restrictions(self, evidence: Evidence | None) -> dict[int, Restriction]:
         """The findings that leave several values open."""

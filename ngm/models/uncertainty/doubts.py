@@ -1,5 +1,6 @@
 """Naming the findings, or the groups under an intervention, that the table's rows do not have."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -85,4 +86,9 @@ def _level(coding: Coding, flags: np.ndarray) -> str:
     if coding.bins is None:
         return f"{name} = {label(coding.states[cells[0]])}"
     low, high = coding.bins.lows[cells[0]], coding.bins.highs[cells[-1]]
+    if step := coding.bins.step:
+        low, high = math.ceil(low / step - 1e-6) * step, math.floor(high / step + 1e-6) * step
+    if low < high:  # to a thousandth of the band
+        decimals = 2 - math.floor(math.log10(high - low))
+        low, high = round(low, decimals), round(high, decimals)
     return f"{name} = {label(low)}" if low == high else f"{name} from {span(low, high)}"

@@ -122,9 +122,9 @@ if __name__ == "__main__":
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
     for name in options.names:
-        for rows, runs in ((300, options.runs), (3_000 if name == "natality" else 10_000, 1)):
+        for rows in (300, 3_000 if name == "natality" else 10_000):
             found: dict[str, list] = {}
-            for seed in range(options.seed, options.seed + runs):
+            for seed in range(options.seed, options.seed + options.runs):
                 table, dag, truths = problem(options.data, name, rows, seed)
                 stem = options.keep and options.keep / f"{name}-{rows}-{seed}"
                 for kind, model in models(table, dag, seed, stem):

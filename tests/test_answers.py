@@ -76,7 +76,7 @@ def test_the_card_names_its_limits(asia_model, asia_table, counted):
 
 
 def test_a_number_between_grid_points_is_answered_and_one_outside_is_named(clinic_exact):
-    assert 0 < ngm.explain(clinic_exact, "sex", {"weight": 3_127}).estimate < 0.5
+    assert 0 < ngm.explain(clinic_exact, "sex", {"weight": 3_127}, state="male").estimate < 0.5
     with pytest.raises(ngm.InputError, match="9000 lies outside the data"):
         ngm.explain(clinic_exact, "sex", {"weight": 9_000})
 
@@ -126,7 +126,7 @@ def test_scoring_flags_each_row_and_scores_the_rest(clinic):
     belief = clinic.query({"sex": "male", "weight": 3_127, "hormone": None})["pain"]
     expected = [belief.probabilities["severe"], *belief.interval().loc["severe"], ""]
     assert scored.loc["w"].tolist() == pytest.approx(expected, abs=1e-4)
-    assert scored["estimate"].isna().tolist() == [False, True, False, False]
+    assert scored["estimate"].isna().tolist() == [False, True, False, True]
     assert "cannot be 'unknown'. Use one of 'female', 'male'" in scored.loc["x", "problem"]
     assert "9000 lies outside the data" in scored.loc["y", "problem"]
     assert "never seen together" in scored.loc["z", "problem"]

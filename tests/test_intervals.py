@@ -101,6 +101,29 @@ def test_findings_never_seen_together_are_named(asia_model):
             model.complete({"either": ngm.Not("no"), "lung": "no", "tub": "no"})
 
 
+def test_one_conflict_does_not_hide_another():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.random((2_000, 5)) < 0.5, columns=["a", "b", "male", "pregnant", "ill"]
+    )
+    table = table.assign(b=table["a"], pregnant=table["pregnant"] & ~table["male"])
+    graph = nx.DiGraph([("a", "b"), ("male", "pregnant"), ("male", "ill"), ("pregnant", "ill")])
+    model, other = ngm.BayesianNetwork.fit(table, graph), {"a": True, "b": False}
+    assert model.beliefs(other)["ill"].unsupported == 0
+    assert model.beliefs(case := other | {"male": True, "pregnant": True})["ill"].unsupported == 1
+    assert ngm.score_rows(model, pd.DataFrame([case]), "ill")["estimate"].isna().all()
+    overlap = model.beliefs(other, {"pregnant": True})["ill"].unsupported
+    assert overlap == pytest.approx(table["male"].mean(), abs=0.01)
+
+
+def test_a_banded_number_owns_up_to_its_band():
+    age = np.random.default_rng(0).integers(20, 80, 5_000)
+    table = pd.DataFrame({"age": age, "pressure": 80 + age})
+    model = ngm.BayesianNetwork.fit(table, nx.DiGraph([("age", "pressure")]))
+    result = ngm.compare_scenarios(model, "pressure", {n: {"age": n} for n in (20, 23)})
+    assert (result["low"] <= [100, 103]).all() and result["difference_high"][23] > 3
+
+
 def test_possible_findings_raise_no_alarm(asia_model):
     assert not any(asia_model.beliefs(evidence).problems for evidence in asia.queries(200, seed=3))
 

@@ -116,6 +116,21 @@ def test_a_hidden_cause_is_adjusted_for_where_it_can_be():
         ngm.BayesianNetwork.fit(table, graph).query(do={"drug": "yes"})
 
 
+def test_the_ngm_adjusts_through_a_hidden_cause_in_a_small_table():
+    chances = {
+        "u": ([], 0.5),
+        "x": (["u"], [0.2, 0.8]),
+        "m": (["x"], [0.1, 0.8]),
+        "y": (["m", "u"], [[0.1, 0.5], [0.4, 0.8]]),
+    }
+    network = BinaryNetwork(chances)
+    table, graph = network.sample(2_000, 0).drop(columns="u"), network.graph.copy()
+    graph.add_node("u", latent=True)
+    scenarios = {value: ngm.Scenario(do={"m": value}) for value in ("no", "yes")}
+    effect = ngm.compare_scenarios(ngm.NGM.fit(table, graph), "y", scenarios).loc["yes"]
+    assert effect["difference_low"] < 0.3 < effect["difference_high"] < 0.42  # 0.47 if observed
+
+
 def test_what_cannot_be_set_is_refused(course):
     for evidence, do, words in [
         ({"first": "yes"}, {"first": "no"}, "both a finding and set"),

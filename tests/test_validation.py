@@ -63,7 +63,7 @@ def test_a_number_and_only_the_chosen_predictors(table):
     assert scores.loc["Linear model"].tolist() == pytest.approx([1, 0.8, 0.9], abs=0.06)
     assert scores.loc["Base rate", "rmse"] == pytest.approx(5**0.5, abs=0.1)
     assert scores["coverage"].between(0.85, 0.95).all()
-    assert validate(table, "y", predictors=["z"]).verdict.startswith("No model predicts y")
+    assert validate(table, "y", predictors=["z"]).verdict.startswith("In these rows no model")
 
 
 def test_no_fold_sees_its_own_patients_or_their_copies():
@@ -88,6 +88,12 @@ def test_no_fold_sees_its_own_patients_or_their_copies():
     assert not any(rows & set(folds.index[folds == fold]) for fold, rows in enumerate(seen))
 
 
+def test_a_table_pasted_twice_does_not_teach_its_own_answers():
+    noise = cohort(300, 4).assign(died=np.random.default_rng(0).random(300) < 0.5)
+    result = validate(pd.concat([noise, noise]), "died", folds=2)
+    assert "300 duplicate rows" in result.design and result.scores["roc_auc"].max() < 0.6
+
+
 def test_columns_that_give_the_outcome_away_are_pointed_out(table):
     rng, dead = np.random.default_rng(0), table["died"] == "yes"
     leaky = table.assign(
@@ -104,6 +110,7 @@ def test_a_second_table_is_checked(table):
     second = pd.concat([cohort(200, 3), table[:5]]).rename(columns={"x": "X"})
     second.iloc[0, 2] = "new"
     notes = " ".join(validate(table[:500], "died", test=second).notes)
+    assert "in 'z' lie outside" in validate(table[:500], "died", test=second.assign(z=50)).notes[-1]
     assert "5 rows of the second table repeat" in notes and "1 value in" in notes
     with pytest.raises(ngm.InputError, match="lacks 'z'"):
         validate(table, "died", test=second.drop(columns="z"))

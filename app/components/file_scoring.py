@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 _PREVIEW_ROWS = 500
 
 
-def show(key: str, model: "Model", outcome: Outcome) -> None:
-    """`key` names the model."""
-    state = st.session_state
+def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
+    """`project` and `key` name the project and the model."""
+    state = st.session_state.setdefault(f"scoring:{project}", {})
 
     def keep(upload: UploadedFile) -> None:
         state["to-score"], state["scored"] = (upload.name, ngm.read_table(upload)), (None, None)

@@ -32,7 +32,7 @@ def show(
     if state.get(key) not in kinds:  # the column was of another kind when the finding was set
         state[key] = kinds[0]
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", wrap=False):
-        st.text(str(name), width="stretch")
+        text.name(name)
         kind = st.selectbox(
             f"Kind of finding for {text.unmarked(name)}",
             kinds,

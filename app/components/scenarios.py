@@ -53,6 +53,15 @@ def show(
     if named:
         compared = ngm.compare_scenarios(model, outcome.name, named, state=outcome.state)
         st.html(parts.scenario_table(outcome, named, compared))
+        for caveat in model.caveats(
+            {
+                n
+                for own in named.values()
+                for n in {**own.evidence, **own.do}
+                if n in model.variables
+            }
+        ):
+            text.aside(caveat)
         st.caption(
             "Orange findings are observed, and a difference between them is an association. "
             + "Purple ones are set by intervention." * is_causal

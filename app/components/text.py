@@ -38,6 +38,12 @@ def label(title: str, detail: str) -> None:
     st.html(f'<div class="ngm-label"><b>{html.escape(title)}</b> {html.escape(detail)}</div>')
 
 
+def name(column: object) -> None:
+    """On one line, cut short if it must be."""
+    words = html.escape(str(column))
+    st.html(f'<div class="ngm-label ngm-name" title="{words}">{words}</div>')
+
+
 def aside(message: str) -> None:
     st.html(f'<div class="ngm-aside">{html.escape(message)}</div>')
 

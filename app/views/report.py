@@ -87,8 +87,8 @@ with side:
         width="stretch",
     )
     st.caption(
-        "One file that works offline. It holds your scenarios and summaries of the table, but "
-        "none of its rows. Print it with the button at its top."
+        "One file that works offline. Print it with the button at its top. It holds summaries "
+        "of the table and your findings: if you loaded a row, those are that patient's values."
     )
     if not validations and not brief:
         st.caption("It has no validation of this model yet.")

@@ -1,6 +1,7 @@
 """Validate: how well the model predicts one outcome in unseen rows, beside other methods."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -26,13 +27,35 @@ DESIGNS = {
 }
 
 
+def kept(name: str, usual: object) -> dict[str, Any]:
+    """A widget's choice stays with the project, and starts as that of the last validation."""
+    key = f"validate:{name}:{project.folder.name}"
+    st.session_state.setdefault(key, usual)
+    return {"key": key, "persist_state": "session"}
+
+
 def choose_predictors(names: list[Name]) -> list[Name]:
+    unused = [
+        n
+        for n in names
+        if last and n not in [*(last.predictors or names), last.outcome, last.patient]
+    ]
     kinds = ["All other columns", "All except…", "Only…"]
-    kind = st.selectbox("Predict it from", kinds, help="Use only what is known beforehand.")
+    kind = st.selectbox(
+        "Predict it from",
+        kinds,
+        help="Use only what is known beforehand.",
+        **kept("kind", kinds[bool(unused)]),
+    )
     if kind == kinds[0]:
         return names
     listed = st.multiselect(
-        "Columns", names, format_func=str, label_visibility="collapsed", select_all=False
+        "Columns",
+        names,
+        format_func=str,
+        label_visibility="collapsed",
+        select_all=False,
+        **kept("columns", unused),
     )
     return [name for name in names if (name in listed) == (kind == kinds[2])]
 
@@ -53,8 +76,8 @@ def choose_second_table() -> tuple[str, pd.DataFrame | None]:
 def offer(asked: Outcome, is_busy: bool) -> None:
     names = [name for name in model.variables if name != asked.name]
     predictors = choose_predictors(names)
-    usual = list(DESIGNS).index(usual_folds(model.description.rows))
-    folds = st.radio("Test on", list(DESIGNS), usual, format_func=DESIGNS.__getitem__)
+    usual = kept("design", usual_folds(model.description.rows))
+    folds = st.radio("Test on", list(DESIGNS), format_func=DESIGNS.__getitem__, **usual)
     name, test = choose_second_table() if folds == SECOND_TABLE else ("", None)
     patient = st.selectbox(
         "Patient column",
@@ -63,7 +86,8 @@ def offer(asked: Outcome, is_busy: bool) -> None:
         format_func=str,
         placeholder="One row for each patient",
         help="If a patient has several rows, choose the column that names the patient. Their rows "
-        "then stay together, as duplicate rows always do.",
+        "then stay together, as copies of a row do.",
+        **kept("patient", last and last.patient),
     )
     is_ready = bool(predictors) and (folds != SECOND_TABLE or test is not None)
     if st.button("Validate", type="primary", width="stretch", disabled=is_busy or not is_ready):
@@ -128,6 +152,7 @@ def show_task(tasks: list[ValidationJob]) -> None:
 
 project, job, model = session.require_model("Validate")
 tasks = project.validations()
+last = tasks[0].order() if tasks else None
 side, main = st.columns([1, 3.6], gap="medium")
 with side:
     asked = outcome.choose(project, model, is_needed=True, is_inline=False)

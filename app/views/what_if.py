@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ngm.models.base import Model
     from ngm.models.beliefs import Beliefs
 
+MOST_NOTICES = 3
 VIEWS = ["Bars", "Scenarios", "Likeliest case", "Score a file"]
 
 
@@ -49,7 +50,7 @@ def show_bars() -> None:
     given = evidence | do
     beliefs = model.beliefs(evidence, do) if given else baseline
     with st.container():  # always there, so that the viewer keeps its place
-        for problem in (*refusals, *beliefs.problems):
+        for problem in (problems := [*refusals, *beliefs.problems][:MOST_NOTICES]):
             text.notice(problem, "problem" if problem in refusals else "warning")
     deck = [
         cards.card(
@@ -58,7 +59,7 @@ def show_bars() -> None:
         | {"done": name in do}
         for name, own in beliefs.items()
     ]
-    viewer.show(scene, "beliefs", on_click, deck, 180 + 70 * len([*refusals, *beliefs.problems]))
+    viewer.show(scene, "beliefs", on_click, deck, 180 + 70 * len(problems))
 
 
 def show_answer(asked: Outcome) -> None:
@@ -105,7 +106,7 @@ with main:
     elif view == "Scenarios" and asked:
         scenarios.show(project, model, findings, asked, is_causal)
     elif view == "Score a file" and asked:
-        file_scoring.show(job.folder.name, model, asked)
+        file_scoring.show(project.folder.name, job.folder.name, model, asked)
     elif refusals:
         text.notice(" ".join(refusals), "problem")
     else:

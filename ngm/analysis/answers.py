@@ -44,6 +44,7 @@ class Answer:
     estimate: float
     low: float
     high: float
+    bulk: tuple[float, float] | None  # for a number, the range of 80% of such cases
     matches: Matches | None
     others: pd.DataFrame
     why: pd.DataFrame
@@ -79,14 +80,16 @@ def explain(
     `table` adds the matching rows, and `others` the answers of other models. `causal` says that
     the graph's arrows are causes, which `do` implies.
     """
-    asked, scenario = Outcome.of(model.coding(outcome), state), Scenario(evidence or {}, do or {})
-    ignored = outcome in {**scenario.evidence, **scenario.do}
+    asked, scenario = (
+        Outcome.of(model.coding(outcome), state),
+        Scenario(*({} if own is None else own for own in (evidence, do))),
+    )
+    notes = scenario.unused(outcome)
     scenario, target = scenario.without(outcome), model.inputs.variable(outcome)
     inquiry = Inquiry(model, [model.inputs.question(scenario.evidence, scenario.do)])
     estimates = inquiry.estimates(target).figure(asked.place)
     figures = np.ravel([estimates.values, *estimates.interval(level)])
-    doubt, cells = inquiry.doubts[0], inquiry.cells([target])[0][0]
-    problems = [doubt.message] if doubt and doubt.affects(target) else []
+    problems, cells = inquiry.problems(target)[0], inquiry.cells([target])[0][0]
     findings, matches = {**scenario.evidence, **scenario.do}, None
     if table is not None:
         check_rows(model, table)
@@ -99,20 +102,33 @@ def explain(
             f"{outcome} is not recorded in {percent(cells[-1])} of such cases. "
             "The answer is for those in which it is."
         )
-    notes = [f"The finding on {outcome} itself is not used here."] * ignored
     notes += _causal_notes(model, outcome, scenario) if causal or scenario.do else []
-    notes += [*filter(None, [model.why_no_intervals]), about_the_table(model, asked)]
+    notes += [*model.caveats(findings), about_the_table(model, asked)]
 
     why, worth = _why(model, asked, Scenario(), 0), pd.DataFrame(columns=["bits", "share"])
+    bulk, bins = None, asked.coding.bins
     if estimates.unsupported[0] == 1:
         figures[:], others = np.nan, None
     else:
         why = _why(model, asked, scenario, figures[0])
-        worth = expected_information(model, asked, scenario, among_recorded(cells))
+        worth = expected_information(model, asked, scenario, shares := among_recorded(cells))
+        bulk = (bins.quantile(shares, 0.1), bins.quantile(shares, 0.9)) if bins else None
     elsewhere = _of_others(others or {}, asked, scenario, level)
     estimate, low, high = figures.tolist()
     return Answer(
-        asked, scenario, level, estimate, low, high, matches, elsewhere, why, worth, problems, notes
+        asked,
+        scenario,
+        level,
+        estimate,
+        low,
+        high,
+        bulk,
+        matches,
+        elsewhere,
+        why,
+        worth,
+        problems,
+        notes,
     )
 
 

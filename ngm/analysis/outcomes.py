@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
 from ngm.tables.encoding import Coding
 from ngm.tables.schema import Name, State, label
 from ngm.wording import number, percent
+
+_YES = ("yes", "y", "true", "t")
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,12 @@ class Outcome:
 
     @classmethod
     def of(cls, coding: Coding, state: object = None) -> Self:
-        """Without a state, a category's last is meant: "yes" rather than "no", 1 rather than 0."""
+        """Without a state, the last is meant, such as "yes" or 1; of two other words, the rarer."""
         name, states = coding.column.name, coding.column.states
         if state is None:
-            return cls(coding, states[-1] if states else None)
+            last = states[-1] if states else None
+            are_words = len(states) == 2 and isinstance(last, str) and last.casefold() not in _YES
+            return cls(coding, coding.states[int(np.argmin(coding.counts))] if are_words else last)
         if coding.bins is not None:
             raise InputError(f"'{name}' is a number, and has no states. Leave the state out.")
         is_value = pd.api.types.is_scalar(state)

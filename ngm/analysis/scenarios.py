@@ -28,8 +28,15 @@ class Scenario:
     def __post_init__(self) -> None:
         for part in ("evidence", "do"):
             if not isinstance(given := getattr(self, part), Mapping | None):
-                raise InputError(f"{part} must be a dictionary, such as {{'smoker': 'yes'}}.")
+                raise InputError(
+                    f"{part} must be a dictionary, such as {{'smoker': 'yes'}}. "
+                    "model.evidence_from(row) makes one of a table's row."
+                )
             object.__setattr__(self, part, dict(given or {}))
+
+    def unused(self, outcome: Name) -> list[str]:
+        is_given = outcome in self.evidence or outcome in self.do
+        return [f"The value given for {outcome} itself is not used here."] * is_given
 
     def without(self, name: Name) -> "Scenario":
         parts = self.evidence, self.do
@@ -77,8 +84,10 @@ def compare_scenarios(
             columns |= {name: np.exp(column) for name, column in logs.items()}
     result = pd.DataFrame(columns, pd.Index(named, tupleize_cols=False))
     result["problem"] = [
-        problem or (doubt.message if doubt and doubt.affects(target) else "")
-        for problem, doubt in zip(problems, inquiry.doubts, strict=True)
+        " ".join([problem] if problem else [*doubts, *scenario.unused(outcome)])
+        for problem, doubts, scenario in zip(
+            problems, inquiry.problems(target), named.values(), strict=True
+        )
     ]
     return result
 

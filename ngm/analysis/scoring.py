@@ -1,5 +1,6 @@
 """Answering for every row of another table, with each row's problems beside it."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,7 @@ def score_rows(
     state: object = None,
     level: float = USUAL_LEVEL,
 ) -> pd.DataFrame:
-    """Each row's `estimate`, `low`, `high` and `problem`. A row that cannot be read has NaN.
+    """Each row's `estimate`, `low`, `high` and `problem`. What cannot be answered is NaN.
 
     `attrs["notes"]` says which columns were missing, and which were not used.
     """
@@ -52,9 +53,9 @@ def score_rows(
         conflicts = _conflicts(model, batch, target)
         [cells] = model.conditionals(batch, [target])
         errors = model.errors(batch, [target])[0] if model.has_intervals else None
-        unsupported = np.isin(np.arange(len(at)), list(conflicts)).astype(float)
-        estimates = Estimates.of(asked.coding, cells, errors, unsupported).figure(asked.place)
+        estimates = Estimates.of(asked.coding, cells, errors).figure(asked.place)
         figures[:, at] = np.array([estimates.values, *estimates.interval(level)])[..., 0]
+        figures[:, at[list(conflicts)]] = np.nan
         for row, words in conflicts.items():
             problems[at[row]].append(words)
     result = pd.DataFrame(figures.T, rows.index, ["estimate", "low", "high"])
@@ -66,7 +67,7 @@ def score_rows(
 def respelled(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Another table, with names and labels that differ only in case or spacing as in the schema."""
     if not isinstance(rows, pd.DataFrame) or rows.columns.has_duplicates or rows.empty:
-        raise InputError("The rows must be a DataFrame with distinct column names.")
+        raise InputError("The rows must be a DataFrame with distinct column names, and not empty.")
     absent = _unique({name: letters(name) for name in schema.names if name not in rows})
     strangers = _unique({name: letters(name) for name in rows if name not in schema.names})
     rows = rows.rename(columns={strangers[key]: absent[key] for key in absent.keys() & strangers})
@@ -82,7 +83,8 @@ def respelled(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
 
 
 def _folded(value: object) -> str:
-    return " ".join(label(value).split()).casefold()
+    words = " ".join(label(value).split()).casefold()
+    return re.sub(r"^(\d+)\.0+$", r"\1", words)
 
 
 def _unique(keys: dict) -> dict:
@@ -95,19 +97,32 @@ def _conflicts(model: "Model", findings: Findings, target: int) -> dict[int, str
     """The rows with findings that the table never has together, and that bear on the target."""
     if model.support is None:
         return {}
-    exclusions, conflicts = model.support.exclusions, {}
-    broken = exclusions.broken(findings.cells)
-    for row in np.flatnonzero(broken >= 0).tolist():
-        known = np.flatnonzero(findings.cells[:, row] != UNKNOWN)
-        if (doubt := never_together(model, exclusions, broken[row], known)).affects(target):
-            conflicts[row] = doubt.message
+    exclusions = model.support.exclusions
+    conflicts: dict[int, str] = {}
+    for exclusion, rows in exclusions.broken(findings.cells).items():
+        for row in set(rows.tolist()) - conflicts.keys():
+            known = np.flatnonzero(findings.cells[:, row] != UNKNOWN)
+            if (doubt := never_together(model, exclusions, exclusion, known)).affects(target):
+                conflicts[row] = f"Not scored. {doubt.message}"
     return conflicts
 
 
 def _notes(model: "Model", frame: pd.DataFrame, outcome: Name) -> list[str]:
     absent = [name for name in model.variables if name not in frame and name != outcome]
     unused = [name for name in frame if name not in model.variables]
+    empty = [
+        coding.column.name
+        for coding in model.codings
+        if coding.blanks and coding.column.name in frame.columns.drop(outcome, errors="ignore")
+        if frame[coding.column.name].isna().all()
+    ]
+    blank = (
+        f'Blank in every row: {listing(empty)}. That counts as "not recorded", which can itself '
+        "be telling. If the values are merely unknown, remove the column."
+    )
     return [
+        *model.caveats(frame.columns.drop([*unused, outcome], errors="ignore")),
+        *[blank] * bool(empty),
         *[f"Missing from the file, and so unknown: {listing(absent)}."] * bool(absent),
         *[f"Not in the model, and so not used: {listing(unused)}."] * bool(unused),
     ]

@@ -17,12 +17,15 @@ _ROWS_FOR_ONE_SPLIT = 2_000
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 5_000
 _MOSTLY_DISTINCT = 0.8
+_BY_CHANCE, _MOST_COPIES = 0.01, 20
 
 
 def hold_out(table: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows to train on and rows to score, always the same ones for the same table and schema."""
     names = [column.name for column in schema.modelled]
-    groups = kept_together(table, names)
+    groups, distinct = pd.factorize(fingerprints(table[names]))
+    if len(distinct) < _MOSTLY_DISTINCT * len(table):  # a few yes-or-no columns, and no copies
+        groups = np.arange(len(table))
     places = np.random.default_rng(0).permutation(groups.max() + 1)
     held = places[groups] < min(_HELD_OUT_SHARE * len(places), _MOST_HELD_OUT)
     recorded = table[names].notna().to_numpy()
@@ -39,8 +42,8 @@ def usual_folds(rows: int) -> int:
 
 def kept_together(table: pd.DataFrame, names: list[Name], patient: Name | None = None) -> Integers:
     """Each row's group: its copies in these columns, and the other rows of its patient."""
-    prints = fingerprints(table[names])
-    groups = pd.factorize(prints)[0] if are_mostly_distinct(prints) else np.arange(len(table))
+    patterns, rows = pd.factorize(fingerprints(table[names]))[0], np.arange(len(table))
+    groups = pd.factorize(np.where(are_distinctive(table[names]), patterns, -1 - rows))[0]
     if patient is None:
         return groups
     patients, nodes = pd.factorize(table[patient])[0], 2 * len(table)
@@ -53,9 +56,19 @@ def fingerprints(table: pd.DataFrame) -> Integers:
     return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
-def are_mostly_distinct(prints: Integers) -> bool:
-    """If so, identical rows are likely copies. With a few yes-or-no columns, they are not."""
-    return len(pd.unique(prints)) >= _MOSTLY_DISTINCT * len(prints)
+def are_distinctive(table: pd.DataFrame) -> np.ndarray:
+    """Whether a row like each one would be its copy, and not another patient with the same values.
+
+    It would where most rows differ, or where its values would hardly meet again by chance.
+    """
+    patterns, distinct = pd.factorize(fingerprints(table))
+    if len(distinct) >= _MOSTLY_DISTINCT * len(table):
+        return np.ones(len(table), dtype=bool)
+    expected = np.full(len(table), float(len(table)))
+    for _, column in table.items():
+        codes = pd.factorize(column)[0] + 1
+        expected *= np.bincount(codes)[codes] / len(table)
+    return (expected < _BY_CHANCE) & (np.bincount(patterns)[patterns] <= _MOST_COPIES)
 
 
 def deal(groups: Integers, outcomes: Floats, folds: int, seed: int) -> Integers:

@@ -147,6 +147,21 @@ class Structure(Record):
             dag.remove_node(hidden)
         return [sorted(dag.pred[node]) for node in range(among)]
 
+    def without_hidden(self, among: int) -> Self:
+        """The DAG of `parents`, if that states the same independences; else this graph."""
+        if self.why_no_dag() or len(dag := self.arcs()) == among:
+            return self
+        edges: list[tuple[int, int, EdgeKind]] = [
+            (parent, child, "directed")
+            for child, family in enumerate(self.parents(among))
+            for parent in family
+        ]
+        for a, b, _ in edges:  # if anything measured separates two nodes, their ancestors do
+            above = (nx.ancestors(dag, a) | nx.ancestors(dag, b)) & {*range(among)}
+            if nx.is_d_separator(dag, a, b, above - {a, b}):
+                return self
+        return type(self)(names=self.names[:among], edges=sorted(edges))
+
     def ancestral_order(self, start: int | None = None) -> list[int]:
         """The nodes of `arcs`: parents first, and breadth-first within undirected parts.
 

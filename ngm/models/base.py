@@ -5,7 +5,7 @@ import math
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -85,6 +85,10 @@ class Model(ABC):
             return "This model was trained by an earlier ngm, and has no intervals. Train it again."
         return ""
 
+    def caveats(self, findings: Collection[Name]) -> list[str]:
+        """What a reader should know of this kind of model's answers to such findings."""
+        return list(filter(None, [self.why_no_intervals]))
+
     @property
     def has_intervals(self) -> bool:
         return not self.why_no_intervals
@@ -109,7 +113,9 @@ class Model(ABC):
     @property
     def settings(self) -> dict[str, object]:
         """How it was trained, for a methods section."""
-        fields = self._stored()[0].model_dump(exclude={"description", "families", "schedule"})
+        fields = self._stored()[0].model_dump(
+            exclude={"description", "families", "schedule", "keeps_hidden"}
+        )
         flat = pd.json_normalize(fields).iloc[0].to_dict()
         return {key.split(".")[-1]: v for key, v in flat.items() if not isinstance(v, list)}
 
@@ -142,7 +148,7 @@ class Model(ABC):
                 functools.partial(errors.of, variable),
                 inquiry.unsupported(variable)[0],
             )
-        beliefs.problems = [doubt.message for doubt in inquiry.doubts if doubt]
+        beliefs.problems = [doubt.message for doubt in inquiry.doubts[0]]
         return beliefs
 
     def check_evidence(self, evidence: Evidence, do: Evidence | None = None) -> None:
@@ -170,12 +176,14 @@ class Model(ABC):
     def complete(self, evidence: Evidence | None = None, do: Evidence | None = None) -> pd.Series:
         """The likeliest values of all variables together, which need not be each one's likeliest.
 
-        `attrs["probability"]` is the chance of exactly this case, each number within its bin.
+        `attrs["probability"]` is the chance of exactly this case, each number within its bin, and
+        `attrs["problems"]` names any lack of overlap.
         """
         question = self.inputs.question(evidence, do)
         inquiry = Inquiry(self, [question])
-        if (doubt := inquiry.doubts[0]) and doubt.share == 1:
-            raise InputError(f"{doubt.message} Change or remove one of them.")
+        for doubt in inquiry.doubts[0]:
+            if doubt.share == 1:
+                raise InputError(f"{doubt.message} Change or remove one of them.")
         row, score = likeliest(self.conditionals, self.codings, self._order, question)
         values = []
         for variable, (cell,) in enumerate(row.cells):
@@ -184,6 +192,7 @@ class Model(ABC):
             values.append(question.numbers.get(variable, typical))
         case = pd.Series(values, self.variables, dtype=object)
         case.attrs["probability"] = min(1, math.exp(score - inquiry.cases(question).log_chance))
+        case.attrs["problems"] = [doubt.message for doubt in inquiry.doubts[0]]
         return case
 
     def predict(self, frame: pd.DataFrame, target: Name) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """`BayesianNetwork`: counted tables and exact inference, the baseline of both papers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral, Real
 from typing import NoReturn, Self
@@ -26,7 +26,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.tables.bands import USUAL_BANDS, Bands
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import UNKNOWN, Findings
-from ngm.tables.schema import Record, Schema
+from ngm.tables.schema import Name, Record, Schema
 
 _MOST_TABLE_ENTRIES = 5_000_000
 _MOST_CLIQUE_ENTRIES = 40_000_000
@@ -118,8 +118,30 @@ class BayesianNetwork(Model):
         return [self._bands.spread(t, a)[rows] for t, a in zip(targets, answers, strict=True)]
 
     def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        errors = self._table_errors.of(_as_findings(self._bands.levels(findings.cells)), targets)
+        levels = self._bands.levels(findings.cells)
+        errors = self._table_errors.of(_as_findings(levels), targets)
+        answers = None
+        # A value errs by its distance from its band's middle, times the slope to the next band.
+        for variable, coding in enumerate(self.codings):
+            cells = findings.cells[variable]
+            if coding.bins is None or coding.size <= self._settings.bins or (cells < 0).all():
+                continue
+            neighbours, offsets = self._bands.towards_neighbours(variable)
+            moved = levels.copy()
+            moved[variable] = np.where(cells < 0, levels[variable], neighbours[cells.clip(0)])
+            answers = answers or self._tables.posteriors(_as_findings(levels), targets)
+            sizes = unit_normals((len(errors[0]), 1, 1), 4, variable) * offsets[cells.clip(0), None]
+            beside = self._tables.posteriors(_as_findings(moved), targets)
+            errors = [e + sizes * (b - a) for e, b, a in zip(errors, beside, answers, strict=True)]
         return [self._bands.spread(t, e) for t, e in zip(targets, errors, strict=True)]
+
+    def caveats(self, findings: Collection[Name]) -> list[str]:
+        numbers = [name for name in findings if self.coding(name).bins is not None]
+        banded = (
+            f"This model cuts {listing(numbers, 3)} into {self._settings.bins} bands, and treats "
+            "all values in a band alike. The NGM does not."
+        )
+        return super().caveats(findings) + [banded] * bool(numbers)
 
     @cached_property
     def _table_errors(self) -> TableErrors:

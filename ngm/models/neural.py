@@ -10,6 +10,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ngm.graphs.separation import Separation
+from ngm.graphs.structure import Structure
 from ngm.models.base import Description, Model, random_generator
 from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families
@@ -46,6 +48,13 @@ class _Settings(Record):
     plan: Plan
     schedule: Schedule
     families: Families | None
+    keeps_hidden: bool = True  # as models from before 0.4 do
+
+    @property
+    def structure(self) -> Structure:
+        """What the network is wired by. Arrows are learned far sooner than a hidden relay."""
+        given = self.description.structure
+        return given if self.keeps_hidden else given.without_hidden(len(self.description.codings))
 
 
 class NGM(Model):
@@ -87,14 +96,15 @@ class NGM(Model):
         """Train on a table and a directed, undirected or mixed graph over its columns."""
         rng = random_generator(seed)
         description, findings = prepare(table, graph, schema, seed)
-        structure, codings = description.structure, description.codings
+        codings = description.codings
+        structure = description.structure.without_hidden(len(codings))
         plan, schedule = Plan.for_table(len(table), len(codings)), Schedule.of(structure)
         folds = Folds.draw(len(table), plan.members, rng)
 
         with usable_device(device):
-            learner = _network(description, schedule, plan)
+            learner = _network(codings, structure, schedule, plan)
         learner.initialise(torch_generator(rng))
-        network = _network(description, schedule, plan)
+        network = _network(codings, structure, schedule, plan)
         held_out = HeldOut(findings, folds.held_out, rng)
         questions = training_questions(findings, folds.training, plan.batch, rng)
         reporter = Reporter(plan.steps, on_progress)
@@ -108,6 +118,7 @@ class NGM(Model):
             plan=plan,
             schedule=schedule,
             families=tables.families if tables else None,
+            keeps_hidden=False,
         )
         return cls(settings, network, tables, Support.of(codings, structure, findings))
 
@@ -115,7 +126,7 @@ class NGM(Model):
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
         settings = _Settings.model_validate(stored)
         codings = settings.description.codings
-        network = _network(settings.description, settings.schedule, settings.plan)
+        network = _network(codings, settings.structure, settings.schedule, settings.plan)
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
         tables = None
         if settings.families is not None:
@@ -132,6 +143,10 @@ class NGM(Model):
     @property
     def settings(self) -> dict[str, object]:
         return super().settings | {"messages": self.messages}
+
+    @cached_property
+    def separation(self) -> Separation:
+        return Separation(self._settings.structure)
 
     def with_learned_messages(self) -> Self:
         """The same network, answering by its learned messages even if the graph is thin."""
@@ -181,8 +196,10 @@ class NGM(Model):
         return {v: self.codings[v].decode(self.codings[v].cells_at(at), rng) for v, at in drawn}
 
 
-def _network(description: Description, schedule: Schedule, plan: Plan) -> Network:
-    return Network(description.codings, Wiring(description.structure, schedule, plan.members))
+def _network(
+    codings: Sequence[Coding], structure: Structure, schedule: Schedule, plan: Plan
+) -> Network:
+    return Network(codings, Wiring(structure, schedule, plan.members))
 
 
 def _exact_tables(

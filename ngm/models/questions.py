@@ -11,7 +11,7 @@ from ngm.errors import InputError
 from ngm.models.interventions import Intervention
 from ngm.models.ranges import MOST_CASES, Cases, Restriction, cases
 from ngm.models.sampling import Conditionals
-from ngm.models.uncertainty.doubts import Doubt, doubt_about
+from ngm.models.uncertainty.doubts import Doubt, doubts_about
 from ngm.models.uncertainty.intervals import Estimates
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
@@ -109,15 +109,19 @@ class Inquiry:
         return self._stacked(found, targets)
 
     @cached_property
-    def doubts(self) -> list[Doubt | None]:
+    def doubts(self) -> list[list[Doubt]]:
         """For each question, what about it the table's rows do not support."""
         return [
-            doubt_about(self._model, self.cases(question), question.steps, question.moved)
+            doubts_about(self._model, self.cases(question), question.steps, question.moved)
             for question in self._questions
         ]
 
+    def problems(self, target: int) -> list[list[str]]:
+        return [[doubt.message for doubt in own if doubt.affects(target)] for own in self.doubts]
+
     def unsupported(self, target: int) -> Floats:
-        return np.array([d.share if d and d.affects(target) else 0.0 for d in self.doubts])
+        shares = ([doubt.share for doubt in own if doubt.affects(target)] for own in self.doubts)
+        return np.array([max(own, default=0.0) for own in shares])
 
     def estimates(self, target: int, with_errors: bool = True) -> Estimates:
         """`[question, figure]`. Without errors, as in a model that has none, intervals are NaN."""

@@ -137,7 +137,7 @@ def _split(
     weights: Floats, chances: Floats, restriction: Restriction, most: int, turn: int
 ) -> tuple[Integers, Integers, Floats]:
     """The case that each new one comes from, its cell, and its weight."""
-    joint = weights[:, None] * chances * restriction.shares
+    joint: Floats = weights[:, None] * chances * restriction.shares
     joint /= joint.sum()
     if np.count_nonzero(joint) > most and restriction.is_open:
         joint = _one_of_each(joint.ravel(), most, turn).reshape(joint.shape)

@@ -1,4 +1,4 @@
-"""One printable HTML file that needs nothing else, and holds no rows of the table."""
+"""One printable HTML file that needs nothing else."""
 
 import hashlib
 import os
@@ -28,12 +28,13 @@ from ngm.report import parts
 from ngm.report.drawing import graph_svg, plot_svg
 from ngm.report.plots import dependency_plot, validation_plots
 from ngm.storage import write_atomically
-from ngm.tables.encoding import Coding
+from ngm.tables.encoding import Coding, fit_codings
 from ngm.tables.schema import Name, label
 from ngm.viewer.scene import spelled
 from ngm.wording import number, percent
 
 _LIBRARIES = ["ngm-dashboard", "torch", "pandas", "numpy", "scipy", "scikit-learn", "pyagrum"]
+_FEWEST_ROWS = 5  # the rate of fewer would tell a reader of single patients
 _MOST_STATES, _MOST_PAIRS, _MOST_PLOTS, _MOST_REASONS = 6, 10, 2, 12
 
 
@@ -64,14 +65,16 @@ def report_html(
 ) -> str:
     """Each scenario gets the answer card of `explain`. `settings` are added to the methods.
 
-    A `brief` report has only the answers and the methods.
+    A `brief` report has only the answers and their source.
     """
     check_rows(model, table)
-    if len(table) != model.description.rows:
+    if [c.counts for c in fit_codings(table, model.schema)] != [c.counts for c in model.codings]:
         raise InputError(
-            f"The model learned from {model.description.rows:,} rows, and this table has "
-            f"{len(table):,}. Give the table that it was trained on."
+            "The model learned from other rows. Give the table that it was trained on."
         )
+    validations = [validations] if isinstance(validations, Validation) else validations
+    if foreign := [own.outcome for own in validations if own.outcome not in model.variables]:
+        raise InputError(f"The model has no '{foreign[0]}'. Give only validations of its table.")
     if scenarios and outcome is None:
         raise InputError("Scenarios need an outcome to be answered for. Give outcome=.")
     cards, side_by_side = {}, ""
@@ -82,7 +85,7 @@ def report_html(
             try:
                 given = model, outcome, scenario.evidence, scenario.do
                 answer = explain(*given, state=state, table=table, others=others, causal=causal)
-                cards[name] = scenario, parts.answer_card(answer, _MOST_REASONS), ""
+                cards[name] = scenario, parts.answer_card(answer, _MOST_REASONS, _FEWEST_ROWS), ""
             except InputError:
                 cards[name] = scenario, "", problem
         if len(named) > 1:
@@ -97,7 +100,7 @@ def report_html(
         model=model,
         cards=cards,
         side_by_side=side_by_side,
-        methods=_methods(model, table) | dict(settings or {}),
+        methods=_methods(model, table, brief) | dict({} if brief else settings or {}),
         brief=brief,
         **sections,
     )
@@ -107,7 +110,7 @@ def _details(
     model: Model,
     table: pd.DataFrame,
     comparison: Comparison | None,
-    validations: Sequence[Validation] | Validation,
+    validations: Sequence[Validation],
 ) -> dict[str, object]:
     graph = measure_edges(table, model.graph, model.schema)
     return {
@@ -117,7 +120,7 @@ def _details(
         "comparison": comparison and _comparison(comparison),
         "validations": [
             (own, parts.score_table(own), list(map(plot_svg, validation_plots(own))))
-            for own in ([validations] if isinstance(validations, Validation) else validations)
+            for own in validations
         ],
     }
 
@@ -158,14 +161,23 @@ def _comparison(comparison: Comparison) -> dict[str, object] | None:
     }
 
 
-def _methods(model: Model, table: pd.DataFrame) -> dict[str, object]:
+def _methods(model: Model, table: pd.DataFrame, brief: bool) -> dict[str, object]:
     as_csv = table.to_csv(index=False, lineterminator="\n").encode()
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]
-    return {
-        "Data hash (SHA-256 of the table as CSV)": hashlib.sha256(as_csv).hexdigest(),
-        "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
-        "Model": model.TITLE,
-        "Seed": model.description.seed,
-        "Settings": ", ".join(f"{name} = {label(value)}" for name, value in model.settings.items()),
-        "Versions that made this report": ", ".join(versions),
+    source: dict[str, object] = {
+        "Data hash (SHA-256 of the table as CSV)": hashlib.sha256(as_csv).hexdigest()
     }
+    return (
+        source
+        if brief
+        else source
+        | {
+            "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
+            "Model": model.TITLE,
+            "Seed": model.description.seed,
+            "Settings": ", ".join(
+                f"{name} = {label(value)}" for name, value in model.settings.items()
+            ),
+            "Versions that made this report": ", ".join(versions),
+        }
+    )

@@ -42,10 +42,17 @@ def styles() -> str:
     return (TEMPLATES / "parts.css").read_text(encoding="utf-8")
 
 
-def answer_card(answer: "Answer", most_reasons: int = 6) -> str:
+def answer_card(answer: "Answer", most_reasons: int = 6, fewest_rows: int = 1) -> str:
     widest = max(answer.why["move"].abs().max(), 1e-9) if len(answer.why) else 1
     worth = answer.next[answer.next["share"] >= 0.002].head(5)
-    return render("answer.html", answer=answer, most=most_reasons, widest=widest, worth=worth)
+    return render(
+        "answer.html",
+        answer=answer,
+        most=most_reasons,
+        widest=widest,
+        worth=worth,
+        fewest_rows=fewest_rows,
+    )
 
 
 def scenario_table(
@@ -54,9 +61,10 @@ def scenario_table(
     """`compared` comes from `compare_scenarios`."""
     figures = compared[["estimate", "low", "high"]]
     least, most = figures.min(axis=None) if outcome.is_number else 0, figures.max(axis=None)
+    most = 1 if most > 0.6 and not outcome.is_number else most
     places = (100 * (figures - least) / ((most - least) or 1)).fillna(0).round(1)
     rows = zip(scenarios.items(), compared.itertuples(), places.itertuples(), strict=True)
-    return render("scenarios.html", outcome=outcome, rows=list(rows))
+    return render("scenarios.html", outcome=outcome, rows=list(rows), ends=(least, most))
 
 
 def score_table(validation: Validation) -> str:

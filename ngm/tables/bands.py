@@ -26,6 +26,16 @@ class Bands:
         pairs = zip(self.of_cell, cells, strict=True)
         return np.array([np.where(at == UNKNOWN, UNKNOWN, of[at]) for of, at in pairs])
 
+    def towards_neighbours(self, variable: int) -> tuple[Integers, Floats]:
+        """For each cell of a number: the nearest other band, and the share of the way to it."""
+        bins, bands = self._codings[variable].bins, self.of_cell[variable][:-1]
+        assert bins is not None
+        values = np.array(bins.means)
+        middles = np.bincount(bands, values * bins.counts) / np.bincount(bands, bins.counts)
+        upward = np.where(bands == 0, True, (values > middles[bands]) & (bands < bands[-1]))
+        neighbours = bands + np.where(upward, 1, -1)
+        return neighbours, (values - middles[bands]) / (middles[neighbours] - middles[bands])
+
     def gathered(self, variable: int, cells: Floats) -> Floats:
         """`[..., cell]` probabilities as `[..., level]` ones."""
         return cells @ (self.of_cell[variable][:, None] == np.arange(self.lengths[variable]))

@@ -101,7 +101,9 @@ class SavedGraph(Record):
         """The graph for a model that must not have seen the held-out rows."""
         if self.spared_held_out or self.is_stale(schema):
             return self.structure.graph()
-        return self.found_again(rows, schema, on_progress)
+        graph = self.found_again(rows, schema, on_progress)
+        makes_cycle = Structure.of(graph).why_no_dag() and not self.structure.why_no_dag()
+        return self.structure.graph() if makes_cycle else graph
 
     def found_again(
         self, rows: pd.DataFrame, schema: Schema, on_progress: OnProgress | None = None
@@ -113,9 +115,7 @@ class SavedGraph(Record):
             {} if self.threshold is None else {"threshold": self.threshold}
         )
         recovery = self.recovery.within(schema).model_copy(update=changes)
-        graph = self._edited(recover(rows, schema, recovery, on_progress)[0], schema)
-        makes_cycle = Structure.of(graph).why_no_dag() and not self.structure.why_no_dag()
-        return self.structure.graph() if makes_cycle else graph
+        return self._edited(recover(rows, schema, recovery, on_progress)[0], schema)
 
     def is_stale(self, schema: Schema) -> bool:
         """Whether it was found among other columns than those that are modelled now."""

@@ -18,7 +18,7 @@ from ngm.models.base import Model
 from ngm.models.bayesian import BayesianNetwork, TooLargeError
 from ngm.models.beliefs import among_recorded
 from ngm.tables.encoding import INVALID, UNKNOWN, Coding, encode
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Name, Schema, as_numbers
 
 GraphSource: TypeAlias = nx.Graph | str | Callable[[pd.DataFrame, Schema], nx.Graph]
 
@@ -27,7 +27,8 @@ _TRAINING_SHARE = 0.85
 
 @dataclass
 class Contest:
-    """`new_values` counts, by column, the test values that their round's training never saw."""
+    """`new_values` counts, by column, the test values that training never saw, and
+    `far_values` the numbers outside its range."""
 
     schema: Schema
     outcome: Coding
@@ -36,6 +37,7 @@ class Contest:
     fit: Callable[..., Model]
     seed: int
     new_values: dict[Name, int] = field(default_factory=dict)
+    far_values: dict[Name, int] = field(default_factory=dict)
 
     def forecasts(
         self, seen: Rows, unseen: pd.DataFrame, report: Callable[[float], None]
@@ -68,8 +70,12 @@ class Contest:
         for name, cells in zip(model.variables, encode(unseen, model.codings).cells, strict=True):
             if new := int((cells == INVALID).sum()):
                 self.new_values[name] = self.new_values.get(name, 0) + new
+        for coding in problem.codings:
+            values = as_numbers(unseen[name := coding.column.name]) if coding.bins else np.zeros(0)
+            if coding.bins and (far := (~coding.bins.covers(values) & np.isfinite(values)).sum()):
+                self.far_values[name] = self.far_values.get(name, 0) + int(far)
         found = {
-            f"Chosen {BAYESIAN}" if model.TITLE == BAYESIAN else model.TITLE: self._forecast(
+            f"{BAYESIAN} in use" if model.TITLE == BAYESIAN else model.TITLE: self._forecast(
                 model, unseen
             ),
             BASE_RATE: baselines.base_rate(problem),

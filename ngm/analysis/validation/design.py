@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.analysis.scoring import respelled
-from ngm.analysis.splits import MOST_FOLDS, are_mostly_distinct, deal, fingerprints, kept_together
+from ngm.analysis.splits import MOST_FOLDS, are_distinctive, deal, fingerprints, kept_together
 from ngm.errors import InputError, listing
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import FEWEST_ROWS, Coding
@@ -86,20 +86,23 @@ class Design:
                 f"The second table lacks {listing(absent)}. Add the outcome and every predictor, "
                 "or choose other predictors."
             )
-        notes, patient = [], patient if patient in test else None
+        notes = []
         own, others = (
             fingerprints(t[needed].astype(object).map(_text)) for t in (rows.table, test)
         )
-        if are_mostly_distinct(own) and (copies := np.isin(others, own).sum()):
+        if copies := np.isin(others, own[are_distinctive(rows.table[needed])]).sum():
             notes.append(f"{count(copies, 'row')} of the second table repeat rows of the first.")
-        if patient is not None:
+        if patient in test:
             ids = (t[patient].dropna().map(label) for t in (test, rows.table))
             if shared := next(ids).isin(next(ids)).sum():
                 notes.append(
                     f"{count(shared, 'row')} of the second table have a {patient} of the first."
                 )
         notes = [f"{note} That flatters every model." for note in notes]
-        tested = Rows.of(test, outcome, kept_together(test, needed, patient))
+        if patient is not None and patient not in test:
+            notes.append(f"The second table lacks {patient}, so shared patients went unchecked.")
+        groups = kept_together(test, needed, patient if patient in test else None)
+        tested = Rows.of(test, outcome, groups)
         rounds: list[tuple[Integers, Integers]] = [
             (np.arange(len(rows.table)), np.arange(len(test)))
         ]

@@ -13,7 +13,7 @@ from ngm.tables.bins import Floats, Integers
 
 _MOST_POINTS = 200
 _THRESHOLDS = 60
-_FEWEST_GROUPS = 10
+_FEWEST_GROUPS = _FEWEST_CASES = 10
 _IN_A_SENTENCE = {
     LINEAR: "the linear model",
     BOOSTED: "the boosted trees",
@@ -64,8 +64,13 @@ def curves(
     return found
 
 
-def verdict(ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome: str) -> str:
-    """From each row's loss. A patient's rows count as one piece of evidence."""
+def verdict(
+    ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome: str, states: Floats | None
+) -> str:
+    """From each row's loss and, for a category, its state. A patient's rows count once."""
+    cases = len(groups) - (0 if states is None else np.bincount(states.astype(int)).max())
+    if cases < _FEWEST_CASES:
+        return f"The scored rows have too few cases of {outcome} to say which model is best."
     places = np.unique(groups, return_inverse=True)[1]
     if places.max() + 1 < _FEWEST_GROUPS:  # such as a few hospitals, too few to show a spread
         places = np.arange(len(groups))
@@ -73,7 +78,10 @@ def verdict(ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome
     base = totals.pop(BASE_RATE)
     best, *rest = sorted(totals, key=lambda name: totals[name].sum())
     if not is_worse(base, totals[best]):
-        return f"No model predicts {outcome} clearly better than the base rate does."
+        worse = f", and the {ours} does worse" * is_worse(totals[ours], base)
+        return (
+            f"In these rows no model predicts {outcome} clearly better than the base rate{worse}."
+        )
 
     def named(name: str) -> str:
         return _IN_A_SENTENCE.get(name, f"the {name}")
@@ -82,6 +90,8 @@ def verdict(ours: str, by_model: Mapping[str, Floats], groups: Integers, outcome
     lead = f", but the lead over {named(other)} could be chance"
     if is_worse(totals[other], totals[best]):
         lead = f", clearly ahead of {named(other)}"
+    if is_worse(totals[ours], base):
+        lead += ", which does worse than the base rate"
     predicts = "predict" if best == BOOSTED else "predicts"
     return f"T{named(best)[1:]} {predicts} {outcome} best{lead}."
 

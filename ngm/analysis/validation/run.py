@@ -100,7 +100,13 @@ def validate(
         predictors=predictors,
         design=f"{design.words} {_GIVEN if isinstance(graph, nx.Graph) else _FOUND}",
         seed=int(seed),
-        verdict=metrics.verdict(names[0], by_model, scored.groups, str(outcome)),
+        verdict=metrics.verdict(
+            names[0],
+            by_model,
+            scored.groups,
+            str(outcome),
+            None if asked.is_number else scored.truth,
+        ),
         leaks=list(leaks(known.table, [codings[n] for n in predictors], asked.coding, known.truth)),
         notes=[*design.notes, *_notes(contest, asked, truth, names)],
         figures={
@@ -149,10 +155,15 @@ def _notes(contest: Contest, outcome: Outcome, truth: Floats, models: list[str])
             f"{count(sum(new.values()), 'value')} in {listing(new)} did not occur in training or "
             "could not be read, and counted as unknown."
         )
-    if not outcome.is_number and (events := int(min(truth.sum(), (1 - truth).sum()))) < _FEW_EVENTS:
-        have = "have" if events == truth.sum() else "do not have"
+    if far := {n: values for n, values in contest.far_values.items() if values > 0.02 * len(truth)}:
         notes.append(
-            f"Only {events} of the scored rows {have} {outcome.title}, so the figures are rough."
+            f"{count(sum(far.values()), 'value')} in {listing(far)} lie outside the training rows' "
+            "range, and counted as its nearest end. Check the units."
+        )
+    if not outcome.is_number and (events := int(min(truth.sum(), (1 - truth).sum()))) < _FEW_EVENTS:
+        side = "with" if events == truth.sum() else "without"
+        notes.append(
+            f"The figures are rough: they rest on {count(events, 'row')} {side} {outcome.title}."
         )
     if BAYESIAN not in models:
         notes.append("No Bayesian network of these columns is small enough for exact inference.")

@@ -92,7 +92,7 @@ class PublishedNGM(Model):
 
     @property
     def why_no_intervals(self) -> str:
-        return "The NGM as published has no intervals, as its bars are not rates. Train an NGM."
+        return "The NGM as published gives no true rates and no intervals. Train an NGM."
 
     @property
     def losses(self) -> pd.DataFrame:

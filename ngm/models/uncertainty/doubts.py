@@ -33,23 +33,43 @@ class Doubt:
         return variable in self.affected
 
 
-def doubt_about(
+def doubts_about(
     model: "Model", cases: Cases, steps: Mapping[int, Restriction], moved: Collection[int]
-) -> Doubt | None:
+) -> list[Doubt]:
     known = np.flatnonzero(cases.findings.cells[:, 0] != UNKNOWN)
     if model.support is None or len(known) < 2:
-        return None
+        return []
     exclusions = model.support.exclusions
-    broken = exclusions.broken(cases.findings.cells)
-    shares = {at: cases.weights[broken == at].sum() for at in np.unique(broken[broken >= 0])}
     is_set = {variable for variable, step in steps.items() if step.is_set}
-    untried = {at: s for at, s in shares.items() if is_set & exclusions.parts(at).keys()}
-    unseen = {at: s for at, s in shares.items() if at not in untried}
-    if sum(unseen.values()) > _MOST_CASES:
-        return never_together(model, exclusions, max(unseen, key=unseen.__getitem__), known)
-    if (share := min(1, float(sum(untried.values())))) < _NOTICEABLE_SHARE:
-        return None
-    words = _described(model, exclusions, max(untried, key=untried.__getitem__))
+    # A range may span several exclusions of the same variables.
+    groups: dict[frozenset[int], dict[int, Integers]] = {}
+    untried = {}
+    for exclusion, rows in exclusions.broken(cases.findings.cells).items():
+        if is_set & (variables := frozenset(exclusions.parts(exclusion))):
+            untried[exclusion] = rows
+        else:
+            groups.setdefault(variables, {})[exclusion] = rows
+    doubts: list[Doubt] = []
+    for group in groups.values():
+        share, worst = _weighed(group, cases)
+        if share > _MOST_CASES:
+            doubt = never_together(model, exclusions, worst, known)
+            if not any(set(doubt.affected) <= set(earlier.affected) for earlier in doubts):
+                doubts.append(doubt)
+    if untried and (weighed := _weighed(untried, cases))[0] >= _NOTICEABLE_SHARE:
+        message = _no_overlap(_described(model, exclusions, weighed[1]), is_set, weighed[0])
+        doubts.append(Doubt(message, weighed[0], set(moved) - set(known.tolist())))
+    return doubts
+
+
+def _weighed(broken: dict[int, Integers], cases: Cases) -> tuple[float, int]:
+    """The share of the cases that have any of these exclusions, and the one that most have."""
+    rows = np.unique(np.concatenate(list(broken.values())))
+    share = 1.0 if len(rows) == len(cases.weights) else float(cases.weights[rows].sum())
+    return share, max(broken, key=lambda exclusion: cases.weights[broken[exclusion]].sum())
+
+
+def _no_overlap(words: dict[int, str], is_set: set[int], share: float) -> str:
     treatment = joined(text for variable, text in words.items() if variable in is_set)
     group = joined(text for variable, text in words.items() if variable not in is_set)
     message = (
@@ -60,7 +80,7 @@ def doubt_about(
         message += (
             f" Such groups hold {percent(share)} of the cases, and the intervals allow for it."
         )
-    return Doubt(message, share, set(moved) - set(known.tolist()))
+    return message
 
 
 def never_together(

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ngm.graphs.structure import Structure
 from ngm.models.families import family_counts
@@ -60,34 +59,29 @@ class Exclusions:
         owners = np.repeat(np.arange(len(self._codings)), self.bands.lengths)
         return np.append(owners, _NONE)[self.levels]
 
-    def met(self, cells: Integers, among: Integers) -> NDArray[np.bool_]:
-        """`[exclusion, row]`: whether the `[variable, row]` findings have all of its levels."""
-        # A last row of padding, which every finding has.
-        numbered = np.vstack([_numbered(self.bands, cells), np.full(cells.shape[1], _NONE)])
-        return (numbered[self.variables[among]] == self.levels[among, :, None]).all(1)
-
-    def within(self, known: NDArray[np.bool_], fewest_expected: float) -> Integers:
-        """The exclusions on these variables alone, smallest and then plainest first."""
-        inside = np.append(known, True)[self.variables].all(1) & (self.expected >= fewest_expected)
-        among = np.flatnonzero(inside)
-        return among[np.argsort((self.levels[among] != _NONE).sum(1), kind="stable")]
-
-    def broken(self, cells: Integers) -> Integers:
-        """For each row of findings, an exclusion that it has, or -1.
+    def broken(self, cells: Integers) -> dict[int, Integers]:
+        """The exclusions that `[variable, row]` findings have, smallest first, with their rows.
 
         Among many findings some combination is new by chance, so more rows must then be lacking.
         """
         known = cells != UNKNOWN
         sizes = known.sum(0)
         needed = np.maximum(FEWEST_EXPECTED, 1 + np.log((sizes**3 - sizes).clip(6) / 6))
-        among = self.within(known.any(1), needed.min())
-        first = np.full(cells.shape[1], _NONE)
-        step = max(1, _VALUES_PER_BATCH // (_WIDEST * len(among) + 1))
-        for start in range(0, len(first) if len(among) else 0, step):
-            rows = slice(start, start + step)
-            met = self.met(cells[:, rows], among) & (self.expected[among, None] >= needed[rows])
-            first[rows] = np.where(met.any(0), among[met.argmax(0)], _NONE)
-        return first
+        is_possible = np.append(known.any(1), True)[self.variables].all(1)
+        among = np.flatnonzero(is_possible & (self.expected >= needed.min()))
+        among = among[np.argsort((self.levels[among] != _NONE).sum(1), kind="stable")]
+        if not len(among):
+            return {}
+        # A last row of padding, which every finding has.
+        numbered = np.vstack([_numbered(self.bands, cells), np.full(len(sizes), _NONE)])
+        found: dict[int, Integers] = {}
+        for part in np.array_split(
+            among, 1 + _WIDEST * len(among) * len(sizes) // _VALUES_PER_BATCH
+        ):
+            met = (numbered[self.variables[part]] == self.levels[part, :, None]).all(1)
+            met &= self.expected[part, None] >= needed
+            found |= {int(part[at]): np.flatnonzero(met[at]) for at in np.flatnonzero(met.any(1))}
+        return found
 
     def parts(self, exclusion: int) -> dict[int, int]:
         """Each of its variables, with its own level."""

@@ -38,6 +38,7 @@ TABLES = {
     "natality": Table(
         "natality2014_100k.csv.gz", "apgar10", "ab_nicu urf_diab wic dbwt combgest dwgt_r"
     ),
+    "adult": Table("adult.csv.gz", "", "income"),
 }
 
 

@@ -8,6 +8,8 @@ from ngm.errors import InputError
 if TYPE_CHECKING:
     from ngm.analysis.answers import Answer, explain
     from ngm.analysis.comparison import Comparison
+    from ngm.analysis.fidelity.result import Fidelity
+    from ngm.analysis.fidelity.run import check_synthetic
     from ngm.analysis.scenarios import Scenario, compare_scenarios
     from ngm.analysis.scores import compare
     from ngm.analysis.scoring import score_rows
@@ -23,10 +25,13 @@ if TYPE_CHECKING:
     from ngm.models.published.model import PublishedNGM
     from ngm.models.published.options import PublishedOptions
     from ngm.models.understudy.model import Understudy
+    from ngm.models.writing import write_sample
     from ngm.progress import Progress
     from ngm.report.document import report_html, write_report
+    from ngm.report.fidelity import fidelity_html
     from ngm.tables.conditions import Between, Not, OneOf
     from ngm.tables.files import read_table
+    from ngm.tables.rules.kinds import Formula, Implication, Ordering
     from ngm.tables.schema import Schema
 
 __all__ = [
@@ -35,9 +40,13 @@ __all__ = [
     "BayesianNetwork",
     "Between",
     "Comparison",
+    "Fidelity",
+    "Formula",
+    "Implication",
     "InputError",
     "Not",
     "OneOf",
+    "Ordering",
     "Progress",
     "PublishedNGM",
     "PublishedOptions",
@@ -45,9 +54,11 @@ __all__ = [
     "Schema",
     "Understudy",
     "Validation",
+    "check_synthetic",
     "compare",
     "compare_scenarios",
     "explain",
+    "fidelity_html",
     "load",
     "missing_edges",
     "read_graph",
@@ -58,6 +69,7 @@ __all__ = [
     "validate",
     "write_graph",
     "write_report",
+    "write_sample",
 ]
 
 # Imported on first use: PyTorch takes seconds to load, and the dashboard's first page needs none.
@@ -83,6 +95,13 @@ _MODULES = {
     "validate": "ngm.analysis.validation.run",
     "report_html": "ngm.report.document",
     "write_report": "ngm.report.document",
+    "Formula": "ngm.tables.rules.kinds",
+    "Implication": "ngm.tables.rules.kinds",
+    "Ordering": "ngm.tables.rules.kinds",
+    "write_sample": "ngm.models.writing",
+    "check_synthetic": "ngm.analysis.fidelity.run",
+    "Fidelity": "ngm.analysis.fidelity.result",
+    "fidelity_html": "ngm.report.fidelity",
     "load": "ngm.models.loading",
     "missing_edges": "ngm.graphs.missing",
     "read_graph": "ngm.graphs.files",

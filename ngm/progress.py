@@ -53,10 +53,14 @@ class Reporter:
             )
             self._on_progress(self._last)
 
+    def every(self, steps: int) -> OnProgress:
+        """A listener for quicker work, so many of whose steps count as one here."""
+        return lambda progress: self.pulse() if progress.step % steps else self.step()
+
     def pulse(self) -> None:
         """Report again from inside a long step, so that the listener can stop it."""
         if self._on_progress is not None:
-            self._on_progress(self._last)
+            self._on_progress(self._last.model_copy(update={"held_out_loss": None}))
 
     def finish(self) -> None:
         """No more of the planned steps are needed."""

@@ -77,6 +77,10 @@ class Dashboard:
         self.page.get_by_role("option", name=option, exact=True).click()
         self.settle()
 
+    def choose(self, option):
+        self.page.get_by_text(option, exact=True).click()
+        self.settle()
+
     def upload(self, path):
         self.page.locator("input[type=file]").set_input_files(path)
         self.settle()

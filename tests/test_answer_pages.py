@@ -6,11 +6,6 @@ from playwright.sync_api import expect
 from browser import ODD_NAME, ODD_STATES
 
 
-def view(ui, name):
-    ui.page.get_by_role("radio", name=name).click()
-    ui.settle()
-
-
 def click_bar(ui, name, at):
     ui.box(name).locator("[data-bar]").nth(at).click()
     ui.settle()
@@ -37,13 +32,13 @@ def test_from_an_upload_to_a_printed_report(ui, survey, tmp_path):
     save(ui, "=Smoker")
     ui.sees("Another scenario is called")
     page.reload()
-    view(ui, "Scenarios")
+    ui.choose("Scenarios")
     expect(page.locator(".ngm-scenarios")).to_contain_text(ODD_STATES[1])
     scenarios = pd.read_csv(ui.download("Download"))
     assert scenarios["scenario"].tolist() == [ODD_STATES[1], "'=Smoker"]
     assert scenarios["difference_low"][1] < 0.6 < scenarios["difference_high"][1]
 
-    view(ui, "Score a file")
+    ui.choose("Score a file")
     table[:3].assign(smoker=["YES", "sometimes", "no"]).to_csv(tmp_path / "new.csv", index=False)
     ui.upload(tmp_path / "new.csv")
     ui.sees("2 of 3 rows scored")
@@ -106,5 +101,5 @@ def test_interventions_and_impossible_findings(ui):
     expect(ui.box("Smoker").locator(".value")).to_have_text(smokers)
     click_bar(ui, "TB or cancer", 1)
     ui.sees("TB or cancer is a consequence of Lung cancer")
-    view(ui, "Likeliest case")
+    ui.choose("Likeliest case")
     ui.sees("Exactly this case has a chance of")

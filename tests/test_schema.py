@@ -26,7 +26,7 @@ rng = np.random.default_rng(0)
         ("PatientID", np.arange(ROWS) // 4 * 37, "left out", "record number"),
         ("who", [f"person {n}" for n in range(ROWS)], "left out", "identifiers"),
         ("nothing", np.nan, "left out", "Blank"),
-        ("seen", pd.date_range("2020", periods=ROWS), "left out", "dates"),
+        ("seen", pd.date_range("2020", periods=ROWS), "number", ""),
         ("lab", [*map(str, range(ROWS - 1)), "high"], "left out", "row 200 holds 'high'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ngm
 from ngm.tables import delimited
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 
 CLEAN = "town,weight,visits\nZürich,70.5,3\nGenève,81.25,\nBern,64,12\n"
 EXPECTED = pd.DataFrame(

@@ -90,6 +90,9 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
     if _column.kind == "number":
         numbers = as_numbers(values.dropna())
         listed = span(numbers.min(), numbers.max())
+        if coding.seconds:
+            first, last = coding.typed(pd.Series([numbers.min(), numbers.max()]))
+            listed = f"Dates from {first} to {last}, modelled as years with a fraction"
         if ((kept := without_strays(numbers)) != numbers).any():
             strays = text.count(int((kept != numbers).sum()), "far-out value")
             listed += f"; {strays} will count as if within {span(kept.min(), kept.max())}"

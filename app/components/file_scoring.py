@@ -10,7 +10,7 @@ import ngm
 from components import text, uploads
 from ngm.analysis.outcomes import Outcome
 from ngm.errors import InputError
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 
 if TYPE_CHECKING:
     from ngm.models.base import Model

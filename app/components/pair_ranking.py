@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from components import text
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 from ngm.tables.schema import Name
 
 _VERDICTS = {

@@ -11,7 +11,7 @@ from components.findings import Findings
 from ngm.analysis.outcomes import Outcome
 from ngm.analysis.scenarios import Scenario
 from ngm.report import parts
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
 

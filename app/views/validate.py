@@ -14,7 +14,7 @@ from ngm.analysis.splits import usual_folds
 from ngm.analysis.validation.result import Validation
 from ngm.report import parts
 from ngm.report.plots import validation_plots
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 from ngm.tables.schema import Name
 from ngm.workspace.jobs import ValidationJob
 from ngm.workspace.records import ValidationOrder

@@ -22,18 +22,17 @@ from ngm.models.completion import likeliest
 from ngm.models.file import pack
 from ngm.models.inputs import Evidence, InputReader
 from ngm.models.questions import Inquiry
-from ngm.models.ranges import MOST_CASES, Restriction, cases
 from ngm.models.sampling import draw_in_order
+from ngm.models.synthesis import Synthesis
 from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.models.uncertainty.support import Support
 from ngm.storage import write_atomically
-from ngm.tables.bins import Floats
+from ngm.tables.bins import Floats, Integers
 from ngm.tables.conditions import Finding, OneOf
 from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
+from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Column, Name, Record, Schema, as_numbers, plain_state
 
-MAX_SAMPLE_ROWS = 10_000_000
-_ROWS_PER_DRAW = 50_000
 _CURVE_POINTS = 41
 
 
@@ -45,6 +44,7 @@ class Description(Record):
     structure: Structure
     rows: int
     seed: int
+    rules: list[Rule] = []
 
 
 class Model(ABC):
@@ -241,26 +241,26 @@ class Model(ABC):
         return pd.concat({end: pd.DataFrame(ends[end], values, columns) for end in ends}, axis=1)
 
     def sample(
-        self, rows: int, evidence: Evidence | None = None, seed: int | None = None
+        self,
+        rows: int,
+        evidence: Evidence | None = None,
+        seed: int | None = None,
+        *,
+        do: Evidence | None = None,
+        rules: Sequence[Rule] | None = None,
     ) -> pd.DataFrame:
-        """Synthetic rows with the modelled columns in their own types, all with this evidence."""
-        if not isinstance(rows, int | np.integer) or not 1 <= rows <= MAX_SAMPLE_ROWS:
-            raise InputError(f"Ask for a whole number of rows, from 1 to {MAX_SAMPLE_ROWS:,}.")
-        question = self.inputs.question(evidence)
-        findings, numbers = question.findings, question.numbers
-        rng = random_generator(seed)
-        sizes = [min(_ROWS_PER_DRAW, rows - start) for start in range(0, rows, _ROWS_PER_DRAW)]
-        draw = self._draw
-        if question.steps:
-            draw = functools.partial(self._draw_restricted, question.steps)
-        parts = [pd.DataFrame(draw(findings, size, rng), range(size)) for size in sizes]
-        table = pd.concat(parts, ignore_index=True)
-        for variable, coding in enumerate(self.codings):
-            if variable in numbers:
-                table[variable] = coding.typed(pd.Series(numbers[variable], index=table.index))
-            elif variable not in table:
-                table[variable] = coding.decode(np.repeat(findings.cells[variable], rows), rng)
-        return table[list(range(len(self.codings)))].set_axis(self.variables, axis=1)
+        """Synthetic rows with the modelled columns in their own types, all with this evidence.
+
+        They obey the `rules`, which are by default the model's own.
+        """
+        synthesis = Synthesis(self, rows, evidence, do, rules)
+        synthesis.warn()
+        return pd.concat(synthesis.batches(seed))
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The orderings, implications and formulas that held in every row of the table."""
+        return list(self.description.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `ngm.load` opens."""
@@ -284,30 +284,14 @@ class Model(ABC):
         inquiry = Inquiry(self, [question.at(varied, *point) for point in points])
         return variable, pd.Index(values.tolist(), name=on), inquiry
 
-    def _draw(
-        self, evidence: Findings, rows: int, rng: np.random.Generator
+    def draw(
+        self, cases: Findings, which: Integers, bars: Sequence[Floats], rng: np.random.Generator
     ) -> dict[int, pd.Series]:
-        """Values of each variable that one row of evidence leaves unknown."""
-        return self._complete(evidence.take(np.zeros(rows, dtype=int)), rng)
+        """Values of the variables that the cases leave unknown, for a row of each of `which`.
 
-    def _draw_restricted(
-        self,
-        restrictions: dict[int, Restriction],
-        evidence: Findings,
-        rows: int,
-        rng: np.random.Generator,
-    ) -> dict[int, pd.Series]:
-        findings, weights, *_ = cases(
-            self.conditionals, evidence, restrictions, max(MOST_CASES, rows)
-        )
-        findings, drawn = findings.take(rng.choice(len(weights), rows, p=weights)), {}
-        for variable, restriction in restrictions.items():
-            drawn[variable] = restriction.narrowed.decode(findings.cells[variable], rng)
-            findings.set(variable, self.codings[variable].encode(drawn[variable]))
-        return drawn | self._complete(findings, rng)
-
-    def _complete(self, findings: Findings, rng: np.random.Generator) -> dict[int, pd.Series]:
-        return draw_in_order(self.conditionals, self.codings, self._order, findings, rng)
+        `bars` are the shares that each variable's cells should have.
+        """
+        return draw_in_order(self.conditionals, self.codings, self._order, cases.take(which), rng)
 
     @functools.cached_property
     def _order(self) -> list[int]:
@@ -324,12 +308,6 @@ class _LazyErrors:
     def of(self, variable: int) -> Floats:
         self._errors = self._errors or self._inquiry.errors(self._variables)
         return self._errors[variable][:, 0]
-
-
-def random_generator(seed: int | None) -> np.random.Generator:
-    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    return np.random.default_rng(seed)
 
 
 def _summary(coding: Coding, cells: Floats) -> pd.DataFrame:

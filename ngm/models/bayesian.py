@@ -14,11 +14,11 @@ from torch import Tensor
 
 from ngm.errors import InputError, listing
 from ngm.graphs.recovery.tabu import unlinked_network
-from ngm.models.base import Description, Model, random_generator
+from ngm.models.base import Description, Model
 from ngm.models.exact import Parts, Tables
 from ngm.models.families import Families, base_rates, family_counts, likeliest_weight, smoothed
 from ngm.models.preparation import prepare
-from ngm.models.sampling import draw_cells
+from ngm.models.sampling import draw_cells, random_generator
 from ngm.models.uncertainty.noise import multinomial, unit_normals
 from ngm.models.uncertainty.support import Support
 from ngm.models.uncertainty.tables import TableErrors
@@ -164,11 +164,11 @@ class BayesianNetwork(Model):
             answers.append([np.ravel(inference.posterior(t).toarray()) for t in targets])
         return [np.array(rows) for rows in zip(*answers, strict=True)]
 
-    def _draw(
-        self, evidence: Findings, rows: int, rng: np.random.Generator
+    def draw(
+        self, cases: Findings, which: Integers, bars: Sequence[Floats], rng: np.random.Generator
     ) -> dict[int, pd.Series]:
         drawn = {}
-        levels = self._tables.draw(_as_findings(self._bands.levels(evidence.cells)), rows, rng)
+        levels = self._tables.draw(_as_findings(self._bands.levels(cases.cells)), which, rng)
         for variable, at in levels.items():
             coding = self.codings[variable]
             if coding.bins is not None:

@@ -94,15 +94,20 @@ class Tables:
                 answer[rows] = posterior
         return [answer[copies] for answer in answers]
 
-    def draw(self, evidence: Findings, rows: int, rng: np.random.Generator) -> dict[int, Integers]:
+    def draw(
+        self, cases: Findings, which: Integers, rng: np.random.Generator
+    ) -> dict[int, Integers]:
         """Indices for every unknown variable: sum them out, then draw them in the reverse order."""
-        unknown = np.flatnonzero(evidence.cells[:, 0] == UNKNOWN).tolist()
-        products, _ = self._eliminate(self._factors(evidence, unknown))
-        drawn: dict[int, Integers] = {}
-        for (variable, *given), parts in reversed(products):
-            product = reduce(torch.mul, parts)
-            weights = np.moveaxis(product[..., 0].numpy(), 0, -1)[tuple(drawn[v] for v in given)]
-            drawn[variable] = draw_cells(np.broadcast_to(weights, (rows, weights.shape[-1])), rng)
+        unknown = np.flatnonzero(cases.cells[:, 0] == UNKNOWN).tolist()
+        drawn: dict[int, Integers] = {variable: np.zeros(len(which), int) for variable in unknown}
+        for batch in self._batches(cases, unknown) if unknown else []:
+            rows = np.flatnonzero(np.isin(which, batch))
+            own = batch.searchsorted(which[rows])
+            products, _ = self._eliminate(self._factors(cases.take(batch), unknown))
+            for (variable, *given), parts in reversed(products):
+                product = np.moveaxis(reduce(torch.mul, parts).numpy(), 0, -1)
+                at = (*(drawn[v][rows] for v in given), own % product.shape[-2])
+                drawn[variable][rows] = draw_cells(product[at], rng)
         return drawn
 
     def _posteriors(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:

@@ -12,12 +12,14 @@ from torch import Tensor
 
 from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
-from ngm.models.base import Description, Model, random_generator
+from ngm.models.base import Description, Model
 from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families
 from ngm.models.masking import hide, training_questions
 from ngm.models.network import Network
 from ngm.models.preparation import prepare
+from ngm.models.sampler import MOST_VARIABLES, Sampler
+from ngm.models.sampling import random_generator
 from ngm.models.training import (
     Folds,
     HeldOut,
@@ -33,11 +35,12 @@ from ngm.models.uncertainty.tables import TableErrors
 from ngm.models.wiring import Schedule, Wiring
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
-from ngm.tables.bins import Floats
+from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
 from ngm.tables.schema import Record, Schema
 
 _COMPARED_MASKS = 24
+_SAMPLER, _SAMPLER_STEPS_AS_ONE = "sampler.", 6
 _DOUBT = 0.85  # chosen for the coverage of intervals on known networks
 # Larger tables are those of numbers, which are regressions, and err like them.
 _DEAREST_FOR_TABLE_ERRORS = 200_000
@@ -75,12 +78,14 @@ class NGM(Model):
         network: Network,
         tables: CellTables | None,
         support: Support | None,
+        sampler: Sampler | None = None,
     ) -> None:
         """Use `NGM.fit` or `ngm.load`."""
         super().__init__(settings.description, support)
         self._settings = settings
         self.network = network.eval().requires_grad_(False)
         self._tables = tables
+        self._sampler = sampler
 
     @classmethod
     def fit(
@@ -107,12 +112,19 @@ class NGM(Model):
         network = _network(codings, structure, schedule, plan)
         held_out = HeldOut(findings, folds.held_out, rng)
         questions = training_questions(findings, folds.training, plan.batch, rng)
-        reporter = Reporter(plan.steps, on_progress)
+        sampling = Sampler.plan_for(len(table))
+        # The sampler's steps are quicker, and count for less in the progress.
+        reporter = Reporter(plan.steps + sampling.steps // _SAMPLER_STEPS_AS_ONE, on_progress)
         network.load_state_dict(train(learner, questions, held_out, plan, reporter))
 
         tables = None
         if families := Families.of(structure, codings):
             tables = _exact_tables(families, codings, network, findings, folds, rng)
+        sampler = None
+        if tables is None and len(codings) <= MOST_VARIABLES:
+            sampler = Sampler(codings, structure)
+            sampler.learn(findings, sampling, rng, reporter.every(_SAMPLER_STEPS_AS_ONE))
+        reporter.finish()
         settings = _Settings(
             description=description,
             plan=plan,
@@ -120,7 +132,7 @@ class NGM(Model):
             families=tables.families if tables else None,
             keeps_hidden=False,
         )
-        return cls(settings, network, tables, Support.of(codings, structure, findings))
+        return cls(settings, network, tables, Support.of(codings, structure, findings), sampler)
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
@@ -133,7 +145,11 @@ class NGM(Model):
             tables = CellTables(
                 settings.families, codings, Parts.from_stored(tensors, len(codings))
             )
-        return cls(settings, network, tables, Support.from_stored(codings, tensors))
+        sampler = None
+        if weights := {n.removeprefix(_SAMPLER): t for n, t in tensors.items() if _SAMPLER in n}:
+            sampler = Sampler(codings, settings.structure)
+            sampler.load_state_dict(weights)
+        return cls(settings, network, tables, Support.from_stored(codings, tensors), sampler)
 
     @property
     def messages(self) -> str:
@@ -151,7 +167,7 @@ class NGM(Model):
     def with_learned_messages(self) -> Self:
         """The same network, answering by its learned messages even if the graph is thin."""
         settings = self._settings.model_copy(update={"families": None})
-        return type(self)(settings, self.network, None, self.support)
+        return type(self)(settings, self.network, None, self.support, self._sampler)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         if self._tables is not None:
@@ -185,14 +201,18 @@ class NGM(Model):
 
     def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
         tables = self._tables.stored if self._tables else {}
-        return self._settings, self.network.state_dict() | tables
+        sampler = self._sampler.state_dict(prefix=_SAMPLER) if self._sampler else {}
+        return self._settings, self.network.state_dict() | tables | sampler
 
-    def _draw(
-        self, evidence: Findings, rows: int, rng: np.random.Generator
+    def draw(
+        self, cases: Findings, which: Integers, bars: Sequence[Floats], rng: np.random.Generator
     ) -> dict[int, pd.Series]:
-        if self._tables is None:
-            return super()._draw(evidence, rows, rng)
-        drawn = self._tables.draw(evidence, rows, rng).items()
+        if self._tables is not None:
+            drawn = self._tables.draw(cases, which, rng).items()
+        elif self._sampler is not None:
+            drawn = self._sampler.draw(cases, which, bars, rng).items()
+        else:
+            return super().draw(cases, which, bars, rng)
         return {v: self.codings[v].decode(self.codings[v].cells_at(at), rng) for v, at in drawn}
 
 

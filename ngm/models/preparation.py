@@ -7,6 +7,7 @@ from ngm.graphs.names import matched
 from ngm.graphs.structure import Structure
 from ngm.models.base import Description
 from ngm.tables.encoding import Findings, encode, fit_codings
+from ngm.tables.rules.finding import find_rules
 from ngm.tables.schema import Schema
 
 
@@ -22,5 +23,6 @@ def prepare(
         structure=Structure.of(graph, [column.name for column in schema.modelled]),
         rows=len(table),
         seed=int(seed),
+        rules=find_rules(table, codings),
     )
     return description, encode(table, codings)

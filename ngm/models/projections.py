@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
+from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import BLANK, Coding
 
 _SIZE_LIMITS = (2, 6, 16, 40, 64, 128, 256)
@@ -73,12 +74,16 @@ class Projection(nn.Module):
             self.encoder[..., :2] *= 0.7
             self.encoder[..., 2:-1] *= 0.2
 
+    def codes(self) -> Tensor:
+        """`[unit, state, cell]`: the group's cells, then blank."""
+        if not self.smooth:
+            return self.encoder
+        recorded = self.encoder[..., :-1] @ self.features.mT + self.quirks * self.distinctness
+        return torch.cat([recorded, self.encoder[..., -1:]], -1)
+
     def encode(self, cells: Tensor, positions: Tensor) -> Tensor:
         """`[unit, row]` values as `[unit, state, row]` states."""
-        table: Tensor = self.encoder
-        if self.smooth:
-            recorded = table[..., :-1] @ self.features.mT + self.quirks * self.distinctness
-            table = torch.cat([recorded, table[..., -1:]], -1)
+        table = self.codes()
 
         def look_up(index: Tensor) -> Tensor:
             index = index.masked_fill(cells == BLANK, self.cells)
@@ -131,6 +136,27 @@ class Projection(nn.Module):
         return (loss * (1 - blank)).mean(1) + blank_loss
 
 
+class Single:
+    """One variable's part of a projection with one member."""
+
+    def __init__(self, projection: Projection, unit: int, size: int) -> None:
+        self._projection, self._unit, self._size = projection, slice(unit, unit + 1), size
+        self.codes = projection.codes()[unit][:, [*range(size), BLANK]]
+
+    def encode(self, cells: Integers, positions: Floats) -> Tensor:
+        """`[state, row]`."""
+        at = torch.tensor(np.where(cells == BLANK, self._size, positions), dtype=torch.float32)
+        return self.codes[:, at.long()].lerp(self.codes[:, at.ceil().long()], at.frac())
+
+    def chances(self, features: Tensor) -> Tensor:
+        """`[cell, row]` for `[1, feature, row]`, blank last."""
+        log_shares, blank_logit = self._projection.decode(features, self._unit)
+        blank = blank_logit.sigmoid()
+        # The floor keeps clear of denormal numbers, which are very slow.
+        recorded = log_shares[0, : self._size].clamp_(min=-25).exp_()
+        return torch.cat([recorded.mul_(1 - blank), blank])
+
+
 class Projections(nn.ModuleList):
     """Every variable's projection. Units run group by group, then by variable, then by member."""
 
@@ -174,6 +200,13 @@ class Projections(nn.ModuleList):
             blank = torch.sub(*blank_logit.sigmoid().chunk(2, dim=1))
             gaps.append(recorded.square().sum(1) * projection.fineness + blank.square())
         return self._by_variable(gaps)
+
+    def single(self) -> dict[int, Single]:
+        return {
+            variable: Single(projection, unit, self._sizes[variable])
+            for projection, group in self._by_group()
+            for unit, variable in enumerate(group)
+        }
 
     def grouped(self, targets: Sequence[int]) -> list[int]:
         asked = set(targets)

@@ -5,10 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from ngm.errors import InputError
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
 
 Conditionals = Callable[[Findings, Sequence[int]], list[Floats]]
+
+
+def random_generator(seed: int | None) -> np.random.Generator:
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    return np.random.default_rng(seed)
 
 
 def draw_cells(weights: Floats, rng: np.random.Generator) -> Integers:

@@ -68,13 +68,16 @@ def scenario_table(
 
 
 def score_table(validation: Validation) -> str:
-    first = next(iter(validation.figures.values()))
-    scores = {
+    return render("scores.html", validation=validation, scores=score_columns(validation.figures))
+
+
+def score_columns(by_model: Mapping[str, Mapping[str, float | None]]) -> dict[str, tuple[str, ...]]:
+    first = next(iter(by_model.values()))
+    return {
         key: (heading, meaning.format(**first), form)
         for key, (heading, meaning, form) in SCORES.items()
         if key in first
     }
-    return render("scores.html", validation=validation, scores=scores)
 
 
 def _ratio(value: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
+from ngm.tables.dates import rewritten
 
 DecimalMark = Literal[".", ","]
 
@@ -106,6 +107,9 @@ class TextColumn:
         if recorded.isin(["true", "false"]).all():
             truth = self._lower == "true"
             return truth.astype("boolean").mask(self._blank) if self._blank.any() else truth
+        if (dates := rewritten(self._spellings[~self._blank])) is not None:
+            self.notes.append(f"'{self.name}': dates were read as {dates[1]}.")
+            return dates[0].reindex(self._spellings.index)
         # Case tells short labels apart (genotypes AA, Aa, aa), so only words are merged.
         is_word = (self._lower.str.len() > 2) | self._lower.isin(_SHORT_WORDS)
         word = self._lower.where(is_word, self._spellings)

@@ -8,6 +8,7 @@ from numbers import Real
 import pandas as pd
 
 from ngm.errors import InputError
+from ngm.tables.dates import as_years
 from ngm.tables.schema import State, label, plain_state
 
 
@@ -28,10 +29,10 @@ class Between:
 
     def ends(self, name: object) -> tuple[float, float]:
         """As numbers, for the column of this name."""
-        if isinstance(self.low, str) or isinstance(self.high, str):
-            raise InputError(f"'{name}' holds numbers. Give the ends of its range as numbers.")
-        low = -math.inf if self.low is None else self.low
-        high = math.inf if self.high is None else self.high
+        low, high = (
+            side * math.inf if end is None else _number(end, name)
+            for side, end in ((-1, self.low), (1, self.high))
+        )
         if low > high:
             raise InputError(f"The range for '{name}' runs from {self}. Put the lower end first.")
         return low, high
@@ -78,6 +79,14 @@ Finding = State | Condition
 def described(name: object, finding: object) -> str:
     is_blank = pd.api.types.is_scalar(finding) and pd.isna(finding)
     return f"{name}: {'not recorded' if is_blank else label(finding)}"
+
+
+def _number(end: State, name: object) -> float:
+    if isinstance(end, Real):
+        return float(end)
+    if math.isnan(year := as_years(pd.Series([end], dtype=object))[0]):
+        raise InputError(f"'{name}' holds numbers. Give the ends of its range as numbers.")
+    return float(year)
 
 
 def _listed(given: tuple[object, ...]) -> tuple[State | None, ...]:

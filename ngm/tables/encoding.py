@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError
+from ngm.tables import dates
 from ngm.tables.bins import Bins, Floats, Integers, normal_scores
 from ngm.tables.schema import Column, Record, Schema, State, as_numbers, label, plain_state
 
@@ -64,6 +65,7 @@ class Coding(Record):
     blanks: int
     states: tuple[State, ...] = ()  # in cell order
     bins: Bins | None = None
+    seconds: int = 0  # the resolution of a column of dates
 
     @classmethod
     def fit(cls, column: Column, values: pd.Series) -> Self:
@@ -71,8 +73,16 @@ class Coding(Record):
         dtype, blanks = _dtype_name(values), len(values) - len(recorded)
         if column.kind == "number":
             bins = Bins.fit(as_numbers(recorded))
-            dtype = dtype if values.dtype.kind in "iuf" else "float64"
-            return cls(column=column, dtype=dtype, counts=bins.counts, blanks=blanks, bins=bins)
+            seconds = dates.resolution(recorded) if dates.are_dates(recorded) else 0
+            dtype = dtype if values.dtype.kind in "iufM" else "str" if seconds else "float64"
+            return cls(
+                column=column,
+                dtype=dtype,
+                counts=bins.counts,
+                blanks=blanks,
+                bins=bins,
+                seconds=seconds,
+            )
         codes, distinct = pd.factorize(recorded)
         counts = dict(
             zip(map(plain_state, np.asarray(distinct)), np.bincount(codes).tolist(), strict=True)
@@ -93,6 +103,16 @@ class Coding(Record):
     @property
     def size(self) -> int:
         return len(self.counts)
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Also true of a category such as a count of births."""
+        return all(type(state) in (int, float) for state in self.states)
+
+    @property
+    def grain(self) -> float:
+        """The step between a number's or a date's possible values; 0 if there is none."""
+        return self.seconds / dates.SECONDS_A_YEAR or (self.bins.step if self.bins else 0)
 
     @property
     def frequencies(self) -> Floats:
@@ -132,9 +152,10 @@ class Coding(Record):
         """A value for each cell, in the column's own type."""
         if self.bins is not None:
             values = pd.Series(self.bins.draw(cells.clip(0), rng))
-        else:
-            values = pd.Series(np.array(self.states, dtype=object)[cells.clip(0)], dtype=object)
-        return self.typed(values.mask(cells == BLANK))
+            return self.typed(values.mask(cells == BLANK))
+        has_blanks = bool((cells == BLANK).any())
+        values = pd.Series([*self.states, *[np.nan] * has_blanks], dtype=object)
+        return self.typed(values).take(cells).reset_index(drop=True)
 
     def typical(self, cell: int) -> State | None:
         """A cell's state, or its bin's middle value."""
@@ -146,6 +167,8 @@ class Coding(Record):
 
     def typed(self, values: pd.Series) -> pd.Series:
         """The values in the column's own type, unless it cannot hold them."""
+        if self.seconds:
+            return dates.from_years(values, self.seconds, self.dtype)
         if self.dtype == "category":
             ordered = self.column.kind == "ordered"
             return values.astype(pd.CategoricalDtype(list(self.column.states), ordered))

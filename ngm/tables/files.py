@@ -1,4 +1,4 @@
-"""Reading and writing whole tables."""
+"""Reading whole tables."""
 
 import io
 
@@ -13,7 +13,6 @@ from ngm.tables.delimited import Source, decode, read_bytes, read_grid
 from ngm.tables.schema import as_numbers
 
 MAX_COLUMNS = 5_000
-_FORMULA = r"(?s)\s*[=@].|\s*[+-].*[^\d\s.,%+-]"
 
 
 def read_table(source: Source) -> pd.DataFrame:
@@ -26,19 +25,6 @@ def read_table(source: Source) -> pd.DataFrame:
     if table.empty:
         raise InputError("The file has no rows below its column names. Choose a file with data.")
     return table
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """The table as CSV for spreadsheets: a label that would run as a formula gets a `'` first."""
-
-    def defused(text: "pd.Series[str]") -> "pd.Series[str]":
-        return text.mask(text.str.match(_FORMULA, na=False), "'" + text)
-
-    safe = table.convert_dtypes()  # whole numbers with blanks are written without ".0"
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = defused(safe[name].astype("str"))
-    header = defused(pd.Series(list(map(str, table.columns))))
-    return safe.to_csv(index=False, header=list(header)).encode("utf-8-sig")
 
 
 def _read_csv(raw: bytes) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from ngm.errors import InputError, listing, nearest
+from ngm.tables.dates import are_dates, as_years
 
 Name = StrictStr | StrictInt
 State = StrictBool | StrictInt | StrictFloat | StrictStr
@@ -107,7 +108,9 @@ class Schema(Record):
             elif column.kind == "left out" and table[name].isna().all():
                 yield column
             elif column.kind == "left out":
-                kind: Kind = "number" if _is_numeric(table[name]) else "category"
+                kind: Kind = (
+                    "number" if _is_numeric(table[name]) or are_dates(table[name]) else "category"
+                )
                 yield _checked(Column(name=name, kind=kind), table[name])
             else:
                 yield _checked(column, table[name])
@@ -125,9 +128,17 @@ def span(low: float, high: float) -> str:
 
 
 def as_numbers(values: pd.Series) -> np.ndarray:
-    """The values as floats, with NaN for blanks and for anything that is not a number."""
+    """The values as floats, with NaN for blanks and for anything that is not a number.
+
+    Dates with no numbers among them become years.
+    """
+    if values.dtype.kind == "M":
+        return as_years(values)
     if values.dtype.kind not in "iuf":
-        values = pd.to_numeric(values.astype(object), "coerce")
+        numbers = pd.to_numeric(values.astype(object), "coerce")
+        if numbers.isna().all():
+            return as_years(values)
+        values = numbers
     if getattr(values.dtype, "itemsize", 8) < 8 and values.dtype.kind == "f":
         single = values.to_numpy(dtype=np.float32, na_value=np.nan)
         distinct, rows = np.unique(single, return_inverse=True)
@@ -173,6 +184,8 @@ def _checked(column: Column, values: pd.Series) -> Column:
         if cell := _first_non_number(values):
             raise InputError(f"Column '{name}' cannot be a number: {cell}. Correct that cell.")
         return Column(name=name, kind="number")
+    if are_dates(values) and not isinstance(values.dropna().iloc[0], str):
+        raise InputError(f"Column '{name}' holds dates. Make it a number, or leave it out.")
     if (count := values.nunique()) > MAX_STATES:
         raise InputError(
             f"Column '{name}' has {count:,} different values; a category can have {MAX_STATES:,}. "
@@ -192,6 +205,8 @@ def _propose(name: Name, values: pd.Series) -> Column:
     if (problem := _unsupported(recorded)) is not None:
         return Column(name=name, kind="left out", reason=f"It {problem}.")
     distinct = recorded.nunique()
+    if are_dates(recorded) and (distinct > _MOST_CODES or not isinstance(recorded.iloc[0], str)):
+        return Column(name=name, kind="number")
     if reason := _reason_to_leave_out(name, values, distinct):
         return Column(name=name, kind="left out", reason=reason)
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
@@ -229,7 +244,7 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
     ):
         return f"Mostly numbers, but {cell}. Correct that cell to use the column."
     if spellings.str.fullmatch(_DATE).mean() > 0.9:
-        return "It holds dates, which cannot be modelled."
+        return "It holds dates whose order of day and month is unclear. Write them like 2021-12-25."
     mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
     if (mostly_unique and distinct > 20) or distinct > MAX_STATES:
         return f"{distinct:,} different labels, like free text or identifiers."
@@ -241,7 +256,7 @@ def _unsupported(values: pd.Series) -> str | None:
         values = values.cat.categories.to_series()
     content = pd.api.types.infer_dtype(values, skipna=True)
     if re.search("date|time|period", content):
-        return "holds dates or times, which cannot be modelled"
+        return None if are_dates(values) else "holds times or periods, which cannot be modelled"
     plain = content in ("string", "boolean", "integer", "floating", "mixed-integer-float")
     if plain or all(isinstance(plain_state(value), str | int | float) for value in values.dropna()):
         return None

@@ -1,6 +1,6 @@
 """What a project remembers of the questions put to it: the open case, scenarios and the outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from ngm.errors import InputError
 from ngm.graphs.structure import Structure
+from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Name, State
 from ngm.workspace.records import Case, Notebook, read_record, write_record
 from ngm.workspace.shelf import checked_name
@@ -55,6 +56,23 @@ class Casebook:
         self._change(
             lambda n: {"causal": [s for s in n.causal if s != structure] + [structure] * is_causal}
         )
+
+    def rules(self, proposed: list[Rule]) -> dict[Rule, bool]:
+        """The user's own rules and then the proposed ones, each with whether it is in use."""
+        notebook = self.notebook()
+        dropped = set(notebook.dropped_rules)
+        return {rule: rule not in dropped for rule in (*notebook.added_rules, *proposed)}
+
+    def add_rule(self, rule: Rule) -> None:
+        self._change(lambda n: {"added_rules": list(dict.fromkeys([rule, *n.added_rules]))})
+        self.use_rules({rule: True})
+
+    def use_rules(self, choices: Mapping[Rule, bool]) -> None:
+        def changed(notebook: Notebook) -> dict:
+            used = dict.fromkeys(notebook.dropped_rules, False) | dict(choices)
+            return {"dropped_rules": [rule for rule, is_used in used.items() if not is_used]}
+
+        self._change(changed)
 
     def _change(self, changes: Callable[[Notebook], dict]) -> None:
         with FileLock(self.folder / "notebook.lock"):

@@ -1,7 +1,6 @@
 """The work of a comparison: two graphs and their models if it has none, then the ranking."""
 
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
 import pandas as pd
 
@@ -12,14 +11,12 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.models.base import Model
 from ngm.models.loading import load
 from ngm.storage import write_atomically
-from ngm.workspace.fitting import fit
+from ngm.workspace.fitting import twin_of
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import ComparisonJob, Job
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Status, write_record
-from ngm.workspace.running import Run
-
-_SECONDS_BETWEEN_LOOKS = 0.3
+from ngm.workspace.running import Run, wait_for
 
 
 def compare(task: ComparisonJob, project: Project, running: Run) -> None:
@@ -28,7 +25,7 @@ def compare(task: ComparisonJob, project: Project, running: Run) -> None:
         _start_models(task, project, table, running)
     jobs = task.jobs()
     running.begin("Training a model on each graph")
-    _wait_for(jobs, Job.status, running)
+    wait_for(jobs, Job.status, running)
     for job in jobs:
         if not job.model_path.exists():
             raise InputError(f"A model was not finished. {job.status().message}".strip())
@@ -38,15 +35,9 @@ def compare(task: ComparisonJob, project: Project, running: Run) -> None:
     write_atomically(task.pairs_path, pairs.to_parquet())
 
     running.begin("Checking the models on rows that they have not seen")
-    _wait_for(jobs, lambda job: job.check() or Status(state="done", fraction=1), running)
+    wait_for(jobs, lambda job: job.check() or Status(state="done", fraction=1), running)
     seen, unseen = hold_out(table, jobs[0].order().columns)
-    twins: dict[Hashable, Model] = {}
-    for job in jobs:
-        if not job.twin_path.exists():
-            running.begin(f"Checking model {job.order().number} on rows that it has not seen")
-            graph = job.graph().structure.graph()
-            fit(job.order(), seen, graph, running.on_progress).save(job.twin_path)
-        twins[job.folder.name] = load(job.twin_path)
+    twins: dict[Hashable, Model] = {job.folder.name: twin_of(job, seen, running) for job in jobs}
     pairs["favoured"] = list(map(list, favourites(twins, unseen, pairs)))
     write_atomically(task.pairs_path, pairs.to_parquet())
 
@@ -74,11 +65,3 @@ def _start_models(task: ComparisonJob, project: Project, table: pd.DataFrame, ru
     write_record(order.model_copy(update={"models": models}), task.own_order_path)
     if task.is_cancelled():
         task.cancel()
-
-
-def _wait_for(jobs: list[Job], status_of: Callable[[Job], Status], running: Run) -> None:
-    while busy := [status for status in map(status_of, jobs) if status.is_running]:
-        running.stop_if_cancelled()
-        slowest = min(busy, key=lambda status: status.fraction)
-        running.report(fraction=slowest.fraction, seconds_left=slowest.seconds_left)
-        time.sleep(_SECONDS_BETWEEN_LOOKS)

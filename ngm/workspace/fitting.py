@@ -11,6 +11,7 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.graphs.structure import Structure
 from ngm.models.base import Model
 from ngm.models.bayesian import BayesianNetwork, TooLargeError
+from ngm.models.loading import load
 from ngm.models.neural import NGM
 from ngm.models.published.model import PublishedNGM
 from ngm.models.understudy.model import Understudy
@@ -46,6 +47,15 @@ def check(job: Job, project: Project, running: Run) -> None:
     if twin.description.structure == Structure.of(job.graph().structure.graph(), twin.variables):
         twin.save(job.twin_path)
     write_record(result, job.score_path)
+
+
+def twin_of(job: Job, seen: pd.DataFrame, running: Run) -> Model:
+    """The model on the same graph, trained without the held-out rows."""
+    if not job.twin_path.exists():
+        running.begin(f"Training model {job.order().number} again without some rows")
+        graph = job.graph().structure.graph()
+        fit(job.order(), seen, graph, running.on_progress).save(job.twin_path)
+    return load(job.twin_path)
 
 
 def fit(order: Order, table: pd.DataFrame, graph: nx.Graph, on_progress: OnProgress) -> Model:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ngm.analysis.fidelity.result import Fidelity
 from ngm.analysis.ranking import Score
 from ngm.analysis.validation.result import Validation
 from ngm.workspace.graphs import SavedGraph
@@ -12,6 +13,7 @@ from ngm.workspace.records import (
     Order,
     SearchOrder,
     Status,
+    SynthesisOrder,
     ValidationOrder,
     read_record,
 )
@@ -96,6 +98,26 @@ class ValidationJob(Task):
         return read_record(Validation, self.result_path) if self.result_path.exists() else None
 
 
+class SynthesisJob(Task):
+    """Writing many synthetic rows to a file, or checking such rows against real ones."""
+
+    PLACE = "syntheses"
+
+    @property
+    def result_path(self) -> Path:
+        suffix = self.order().suffix
+        return self.folder / (f"synthetic{suffix}" if suffix else "result.json")
+
+    def order(self) -> SynthesisOrder:
+        return read_record(SynthesisOrder, self.order_path)
+
+    def job(self) -> Job:
+        return Job(self.folder.parent.parent / Job.PLACE / self.order().model)
+
+    def fidelity(self) -> Fidelity:
+        return read_record(Fidelity, self.result_path)
+
+
 class ComparisonJob(Task):
     """Ranking the pairs on which some models disagree, perhaps after training two of its own."""
 
@@ -133,3 +155,6 @@ class ComparisonJob(Task):
         for job in self.jobs() if self.own_order_path.exists() else []:
             if job.status().is_running:
                 job.cancel()
+
+
+TASKS: list[type[Task]] = [SynthesisJob, ValidationJob, ComparisonJob, Search, Job]

@@ -19,13 +19,14 @@ from ngm.tables.schema import Schema, schema_for
 from ngm.workspace.casebook import Casebook
 from ngm.workspace.folder import item_folders, new_item_folder
 from ngm.workspace.graphs import Origin, SavedGraph
-from ngm.workspace.jobs import ComparisonJob, Job, Search, ValidationJob
+from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
 from ngm.workspace.records import (
     ComparisonOrder,
     Order,
     ProjectRecord,
     Recipe,
     SearchOrder,
+    SynthesisOrder,
     ValidationOrder,
     read_record,
     write_record,
@@ -189,6 +190,16 @@ class Project:
         """Newest first."""
         return ValidationJob.all_in(self.folder)
 
+    def synthesize(self, order: SynthesisOrder) -> SynthesisJob:
+        """Start it in place of any earlier file, or any earlier check."""
+        for earlier in self.syntheses():
+            if bool(earlier.order().suffix) == bool(order.suffix):
+                earlier.delete()
+        return SynthesisJob.start(self.folder, order)
+
+    def syntheses(self) -> list[SynthesisJob]:
+        return SynthesisJob.all_in(self.folder)
+
     def other_graphs_job(self, job: Job) -> Job | None:
         """The newest trained model of the same columns on another graph; best of the same kind."""
         order, structure = job.order(), job.graph().structure
@@ -208,7 +219,7 @@ class Project:
         return Casebook(self.folder)
 
     def delete(self) -> None:
-        for task in (*self.validations(), *self.comparisons(), *self.searches(), *self.jobs()):
+        for task in (task for kind in TASKS for task in kind.all_in(self.folder)):
             task.delete()
         shutil.rmtree(self.folder)
 

@@ -11,6 +11,7 @@ from ngm.graphs.structure import Structure
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
 from ngm.tables.conditions import Finding
+from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Name, Record, Schema, State
 from ngm.workspace.graphs import SavedGraph
 
@@ -49,7 +50,8 @@ class Case(Record):
 
 
 class Notebook(Record):
-    """A project's named scenarios, its chosen outcome, and the graphs affirmed to be causal.
+    """A project's named scenarios, its chosen outcome, the graphs affirmed to be causal, and
+    its changes to the rules for synthetic rows.
 
     `outcome` is a column with its state; empty if the user wants none, and None before any choice.
     """
@@ -57,6 +59,8 @@ class Notebook(Record):
     scenarios: dict[str, Case] = {}
     outcome: tuple[Name, State | None] | tuple[()] | None = None
     causal: list[Structure] = []
+    added_rules: list[Rule] = []
+    dropped_rules: list[Rule] = []
 
 
 class Recipe(Record):
@@ -108,6 +112,18 @@ class ValidationOrder(Record):
     folds: int | None = None
     patient: Name | None = None
     test: str = ""
+
+
+class SynthesisOrder(Record):
+    """Rows from the model in the folder `model`: a file with this suffix, or else their check."""
+
+    model: str
+    rules: list[Rule]
+    seed: int
+    suffix: str = ""
+    rows: int = 0
+    case: Case = Case()
+    outcome: tuple[Name, State | None] | None = None
 
 
 class Status(Record):

@@ -14,6 +14,7 @@ from ngm.workspace.tasks import Stage, Task
 T = TypeVar("T", bound=Task)
 
 _SECONDS_BETWEEN_REPORTS = 0.4
+_SECONDS_BETWEEN_LOOKS = 0.3
 
 
 class _Cancelled(Exception):
@@ -67,3 +68,11 @@ def run(task: T, stage: Stage, work: Callable[[T, Project, Run], None]) -> None:
         write_atomically(log, describe_fault(error).encode())
         message = f"The work met a fault in ngm. Try again, and send '{log}' with a bug report."
         running.report(state="failed", message=message)
+
+
+def wait_for(tasks: list[T], status_of: Callable[[T], Status], running: Run) -> None:
+    while busy := [status for status in map(status_of, tasks) if status.is_running]:
+        running.stop_if_cancelled()
+        slowest = min(busy, key=lambda status: status.fraction)
+        running.report(fraction=slowest.fraction, seconds_left=slowest.seconds_left)
+        time.sleep(_SECONDS_BETWEEN_LOOKS)

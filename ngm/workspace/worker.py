@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ngm.workspace.graphs import SavedGraph
-from ngm.workspace.jobs import ComparisonJob, Job, Search, ValidationJob
+from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
 from ngm.workspace.projects import Project
 from ngm.workspace.running import Run, run
 
@@ -22,9 +22,7 @@ def _search(task: Search, project: Project, running: Run) -> None:
 
 
 def main(folder: Path) -> None:
-    task = {kind.PLACE: kind for kind in (Job, Search, ComparisonJob, ValidationJob)}[
-        folder.parent.name
-    ](folder)
+    task = {kind.PLACE: kind for kind in TASKS}[folder.parent.name](folder)
     if task.is_cancelled():
         return
     with task.lock():
@@ -36,9 +34,13 @@ def main(folder: Path) -> None:
         if isinstance(task, ComparisonJob):
             run(task, "status", comparing.compare)
         elif isinstance(task, ValidationJob):
-            from ngm.workspace.validating import check_outcome  # only this needs scikit-learn
+            from ngm.workspace.validating import check_outcome  # scikit-learn is slow to load
 
             run(task, "status", check_outcome)
+        elif isinstance(task, SynthesisJob):
+            from ngm.workspace.synthesizing import synthesize
+
+            run(task, "status", synthesize)
         elif isinstance(task, Job):
             if not task.model_path.exists():
                 run(task, "status", fitting.train)

@@ -17,8 +17,9 @@ from ngm.analysis.validation.leaks import leaks
 from ngm.analysis.validation.result import BAYESIAN, Validation
 from ngm.errors import InputError, listing
 from ngm.graphs.names import matched
-from ngm.models.base import Model, random_generator
+from ngm.models.base import Model
 from ngm.models.neural import NGM
+from ngm.models.sampling import random_generator
 from ngm.progress import OnProgress, Progress
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import fit_codings

@@ -10,7 +10,7 @@ from ngm.errors import InputError, listing
 from ngm.graphs.formats.drawing import MEASURES, Drawing
 from ngm.graphs.structure import edges_of
 from ngm.tables.delimited import read_grid
-from ngm.tables.files import csv_bytes
+from ngm.tables.export import csv_bytes
 from ngm.tables.schema import as_numbers
 
 _SOURCES = {"from", "source", "src", "parent", "cause", "tail", "start", "fromnode", "sourcenode"}

@@ -11,19 +11,20 @@ import torch
 from torch import Tensor
 
 from ngm.errors import InputError
-from ngm.models.base import Description, Model, random_generator
+from ngm.models.base import Description, Model
 from ngm.models.batches import in_batches
 from ngm.models.preparation import prepare
 from ngm.models.published.inference import by_gradient, by_message_passing
 from ngm.models.published.learning import Check, learn
 from ngm.models.published.network import NeuralView
 from ngm.models.published.options import Inference, PublishedOptions
-from ngm.models.sampling import draw_cells
+from ngm.models.sampling import draw_cells, random_generator
 from ngm.models.training import Folds, snapshot, torch_generator, usable_device
 from ngm.models.uncertainty.support import Support, without_support
 from ngm.progress import OnProgress
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import UNKNOWN, Findings
+from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Record, Schema
 
 _VALUES_PER_BATCH = 200_000
@@ -122,12 +123,17 @@ class PublishedNGM(Model):
     def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
         return self._settings, snapshot(self.network)
 
-    def _draw(
-        self, evidence: Findings, rows: int, rng: np.random.Generator
+    @property
+    def rules(self) -> list[Rule]:
+        """None, so that its rows are those of the paper's algorithm."""
+        return []
+
+    def draw(
+        self, cases: Findings, which: Integers, bars: Sequence[Floats], rng: np.random.Generator
     ) -> dict[int, pd.Series]:
         """Algorithm 3. Each row has its own order, and one inference a step serves all rows."""
-        unknown = np.flatnonzero(evidence.cells[:, 0] == UNKNOWN)
-        findings = evidence.take(np.zeros(rows, dtype=int))
+        unknown = np.flatnonzero(cases.cells[:, 0] == UNKNOWN)
+        findings, rows = cases.take(which), len(which)
         parts: dict[int, list[pd.Series]] = {variable: [] for variable in unknown.tolist()}
         for turns in self._orders(unknown, rows, rng).T:
             values = self._inferred(findings)

@@ -13,9 +13,10 @@ from torch import Tensor
 
 from ngm.errors import InputError
 from ngm.graphs.separation import Separation
-from ngm.models.base import Description, Model, random_generator
+from ngm.models.base import Description, Model
 from ngm.models.masking import Questions, training_questions
 from ngm.models.preparation import prepare
+from ngm.models.sampling import random_generator
 from ngm.models.statements import StatementDrawer
 from ngm.models.training import (
     Folds,

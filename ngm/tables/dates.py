@@ -1,0 +1,80 @@
+"""Dates as numbers. A date is modelled as its year with a fraction: 2 July 2021 is 2021.5."""
+
+import numpy as np
+import pandas as pd
+
+ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+SECONDS_A_DAY = 86_400
+SECONDS_A_YEAR = 365.2425 * SECONDS_A_DAY
+
+_EPOCH = pd.Timestamp("1970").as_unit("us")
+_WRITTEN = r"^(\d{1,4})[-/.](\d{1,2}|[A-Za-z]{3})[-/.](\d{1,4})( \d{1,2}:\d\d(?::\d\d)?)?$"
+_ORDERS = {
+    "year, month, day": (0, 1, 2),
+    "day, month, year": (2, 1, 0),
+    "month, day, year": (2, 0, 1),
+}
+
+
+def as_dates(values: pd.Series) -> pd.Series:
+    """Dates, and text such as 2021-07-02, by the clock on the wall. Anything else is NaT."""
+    if values.dtype.kind != "M":
+        codes, distinct = pd.factorize(values)
+        text = pd.Series([*map(str, distinct), ""], dtype="str")
+        local = text.where(text.str.fullmatch(ISO)).str.replace(
+            r"(Z|[+-]\d\d:\d\d)$", "", regex=True
+        )
+        values = pd.to_datetime(local, errors="coerce", format="ISO8601").take(codes)
+    return values.dt.tz_localize(None)
+
+
+def are_dates(values: pd.Series) -> bool:
+    recorded = values.dropna()
+    might_be = (
+        recorded.dtype.kind in "MO" and len(recorded) and as_dates(recorded[:1]).notna().all()
+    )
+    return bool(might_be and as_dates(recorded).notna().all())
+
+
+def as_years(values: pd.Series) -> np.ndarray:
+    return 1970 + _seconds(values) / SECONDS_A_YEAR
+
+
+def resolution(values: pd.Series) -> int:
+    """In seconds: whether the dates are whole days, minutes or seconds."""
+    seconds = _seconds(values.dropna())
+    return next((unit for unit in (SECONDS_A_DAY, 60) if not (seconds % unit).any()), 1)
+
+
+def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
+    """Dates of this resolution, in this type if it is one for dates, and else as text."""
+    seconds = ((years.astype(float) - 1970) * SECONDS_A_YEAR / unit).round() * unit
+    dates = _EPOCH + pd.to_timedelta(seconds, unit="s")
+    if (kind := pd.api.types.pandas_dtype(dtype)).kind == "M":
+        zone = getattr(kind, "tz", None)
+        return dates.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward").astype(kind)
+    clock = {SECONDS_A_DAY: "", 60: " %H:%M", 1: " %H:%M:%S"}[unit]
+    return dates.dt.strftime(f"%Y-%m-%d{clock}")
+
+
+def rewritten(cells: "pd.Series[str]") -> tuple["pd.Series[str]", str] | None:
+    """Dates such as 25/12/2021 as 2021-12-25, and their order, if only one order fits them all."""
+    if (
+        cells.empty
+        or cells[:1].str.extract(_WRITTEN)[0].isna().all()
+        or cells.str.fullmatch(ISO).all()
+    ):
+        return None
+    parts, fitting = cells.str.extract(_WRITTEN), {}
+    for order, (year, month, day) in _ORDERS.items():
+        if parts[year].str.len().eq(4).all():
+            form = "%Y %b %d" if parts[month].str.isalpha().all() else "%Y %m %d"
+            joined = parts[year] + " " + parts[month] + " " + parts[day]
+            if (dates := pd.to_datetime(joined, errors="coerce", format=form)).notna().all():
+                clock = parts[3].fillna("").str.replace(r" (\d:)", r" 0\1", regex=True)
+                fitting[order] = dates.dt.strftime("%Y-%m-%d") + clock
+    return next((text, order) for order, text in fitting.items()) if len(fitting) == 1 else None
+
+
+def _seconds(values: pd.Series) -> np.ndarray:
+    return (as_dates(values) - _EPOCH).dt.total_seconds().to_numpy(float, na_value=np.nan)

@@ -1,0 +1,1 @@
+"""Rules that every row obeys: what they are, finding them in a table, and making rows obey them."""

@@ -1,0 +1,50 @@
+"""The work of a synthesis: a large file of rows, or their check against real ones."""
+
+from ngm.analysis.fidelity.run import check_synthetic
+from ngm.analysis.splits import hold_out
+from ngm.models.loading import load
+from ngm.models.writing import write_sample
+from ngm.workspace.fitting import twin_of
+from ngm.workspace.jobs import SynthesisJob
+from ngm.workspace.projects import Project
+from ngm.workspace.records import Status, write_record
+from ngm.workspace.running import Run, wait_for
+
+_FEWEST_ROWS, _MOST_ROWS = 2_000, 20_000
+
+
+def synthesize(task: SynthesisJob, project: Project, running: Run) -> None:
+    order, job = task.order(), task.job()
+    if order.suffix:
+        running.begin("Drawing and writing the rows")
+        write_sample(
+            task.result_path,
+            load(job.model_path),
+            order.rows,
+            dict(order.case.findings),
+            order.seed,
+            do=dict(order.case.done),
+            rules=order.rules,
+            on_progress=running.on_progress,
+        )
+        return
+    # The model has seen every row, so its twin stands in for it.
+    running.begin("Training the model again without some rows")
+    wait_for([job], lambda own: own.check() or Status(state="done"), running)
+    seen, unseen = hold_out(project.table(), job.order().columns)
+    twin = twin_of(job, seen, running)
+    running.begin("Comparing synthetic rows with real ones")
+    rows = twin.sample(
+        min(max(len(seen), _FEWEST_ROWS), _MOST_ROWS), seed=order.seed, rules=order.rules
+    )
+    outcome, state = order.outcome or (None, None)
+    result = check_synthetic(
+        rows,
+        seen,
+        unseen,
+        outcome=outcome,
+        state=state,
+        schema=twin.schema,
+        on_progress=running.on_progress,
+    )
+    write_record(result, task.result_path)

@@ -23,6 +23,7 @@ from speed import timed
 
 MOST_TRAINING_ROWS, MOST_HELD_OUT, DRAWN = 25_000, 10_000, 50_000
 SURVEY_SPLITS = 10
+MOST_FOR_FORESTS = 5_000  # and one adversarial round: arfpy takes minutes for each
 
 Result = tuple[pd.DataFrame, float, float]  # the rows, seconds to fit, and rows a second
 
@@ -47,7 +48,8 @@ def forests(table: pd.DataFrame, seed: int) -> Result:
     """It takes no blanks, so a number's blanks become a flag, and a category's a state."""
     np.in1d = np.isin  # arfpy still uses this name, which NumPy has dropped
     np.random.seed(seed)
-    coded, states = {}, {}
+    coded, states, wanted = {}, {}, min(len(table) // 2, MOST_HELD_OUT)
+    table = table[:MOST_FOR_FORESTS]
     for column in ngm.Schema.infer(table).modelled:
         values = table[column.name]
         if column.kind == "number":
@@ -59,12 +61,12 @@ def forests(table: pd.DataFrame, seed: int) -> Result:
             coded[column.name] = pd.Series(codes, table.index).astype("category")
 
     def fit() -> arf.arf:
-        forest = arf.arf(pd.DataFrame(coded).reset_index(drop=True), verbose=False)
+        forest = arf.arf(pd.DataFrame(coded).reset_index(drop=True), max_iters=1, verbose=False)
         forest.forde()
         return forest
 
     forest, fitting = timed(fit)
-    drawn, drawing = timed(forest.forge, min(len(table) // 4, MOST_HELD_OUT) + 1_000)
+    drawn, drawing = timed(forest.forge, wanted)
     for name in table:
         if name in states:
             drawn[name] = pd.Series(states[name]).reindex(drawn[name].astype(int)).to_numpy()

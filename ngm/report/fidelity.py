@@ -49,7 +49,7 @@ def _bars(column: ColumnFit, rows: int) -> list[tuple[str, float, float]]:
     shown = np.sort(np.argsort(-real, kind="stable")[:_MOST_BARS])
     return [
         (
-            column.values[at] if real[at] * rows >= _FEWEST_ROWS - 0.5 else "rare",
+            column.values[at] if real[at] * rows >= _FEWEST_ROWS - 0.5 else "(rare)",
             real[at],
             synthetic[at],
         )

@@ -4,6 +4,7 @@
 const HEAD = { enabled: true, scaleFactor: 0.7 };
 const ARROWS = { directed: { to: HEAD }, bidirected: { to: HEAD, from: HEAD }, undirected: {} };
 const OPEN_ARROW = { to: HEAD, from: { enabled: true, type: "circle", scaleFactor: 0.45 } };
+const LEAST_SCALE = 0.6; // cards any smaller cannot be read
 const MOST_CARDS_AS_GRAPH = 24;
 
 // What the user did to each scene, kept across reruns and page switches.
@@ -19,7 +20,10 @@ class Viewer {
     const key = JSON.stringify(scene.nodes.map(({ name, x, y }) => [name, x, y]));
     if (!memories.has(key)) {
       const places = scene.nodes.map(({ x, y }) => ({ x, y }));
-      const view = hasCards && scene.nodes.length > MOST_CARDS_AS_GRAPH ? "list" : "graph";
+      const across = scene.nodes.map(({ x }) => x);
+      const width = Math.max(...across) - Math.min(...across) + scene.nodes[0].width;
+      const isTiny = root.clientWidth > 0 && root.clientWidth < LEAST_SCALE * width;
+      const view = hasCards && (scene.nodes.length > MOST_CARDS_AS_GRAPH || isTiny) ? "list" : "graph";
       memories.set(key, { places, view, selected: null, byChange: true });
     }
     this.memory = memories.get(key);

@@ -31,7 +31,11 @@ def column_fit(
         return np.append(counts, values.isna().sum()) / len(values)
 
     own, drawn, held = map(shares, (real, synthetic, holdout))
-    values = coding.column.states if coding.bins is None else coding.bins.histogram_values
+    values: Sequence[object] = (
+        coding.column.states if coding.bins is None else coding.bins.histogram_values
+    )
+    if coding.seconds:
+        values = coding.typed(pd.Series(values)).astype("str").str[:10].tolist()
     return ColumnFit(
         name=coding.column.name,
         values=[*map(label, values), "not recorded"],

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ngm.errors import InputError
 from ngm.tables.bins import Floats
 from ngm.tables.conditions import Between, Finding, Not, OneOf
+from ngm.tables.dates import SECONDS_A_DAY, SECONDS_A_YEAR
 from ngm.tables.schema import Name, label
 
 Flags = NDArray[np.bool_]
@@ -123,9 +124,7 @@ class Formula:
     def __str__(self) -> str:
         terms = sorted(self.terms, key=lambda term: term[1] < 0)
         if self.form == "sum":
-            parts = [
-                f"{'+−'[w < 0]} {f'{abs(w):.6g} × ' * (abs(w) != 1)}{name}" for name, w in terms
-            ]
+            parts = [f"{'+−'[weight < 0]} {_times(abs(weight), name)}" for name, weight in terms]
             parts += [f"{'+−'[self.constant < 0]} {abs(self.constant):.6g}"] * bool(self.constant)
             return f"{self.column} = {' '.join(parts).removeprefix('+ ')}"
         parts = [f"{'×/'[w < 0]} {name}{_POWERS.get(abs(w), f'^{abs(w):g}')}" for name, w in terms]  # type: ignore[call-overload]
@@ -135,6 +134,12 @@ class Formula:
 
 
 Rule = Ordering | Implication | Formula
+
+
+def _times(weight: float, name: Name) -> str:
+    if math.isclose(weight, SECONDS_A_DAY / SECONDS_A_YEAR, rel_tol=0.002):  # dates are in years
+        return f"{name} days"
+    return str(name) if weight == 1 else f"{weight:.6g} × {name}"
 
 
 def _brief(finding: Finding | None) -> str:

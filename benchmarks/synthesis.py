@@ -61,12 +61,15 @@ def forests(table: pd.DataFrame, seed: int) -> Result:
             coded[column.name] = pd.Series(codes, table.index).astype("category")
 
     def fit() -> arf.arf:
-        forest = arf.arf(pd.DataFrame(coded).reset_index(drop=True), max_iters=1, verbose=False)
+        # It looks columns up both by name and by position, so the two must be the same.
+        numbered = pd.DataFrame(dict(enumerate(coded.values()))).reset_index(drop=True)
+        forest = arf.arf(numbered, max_iters=1, verbose=False)
         forest.forde()
         return forest
 
     forest, fitting = timed(fit)
     drawn, drawing = timed(forest.forge, wanted)
+    drawn = drawn.set_axis(list(coded), axis=1)
     for name in table:
         if name in states:
             drawn[name] = pd.Series(states[name]).reindex(drawn[name].astype(int)).to_numpy()

@@ -114,6 +114,40 @@ def test_evidence_on_a_computed_column_moves_its_inputs(model):
     assert_obeys(pd.concat([exact, ranged], ignore_index=True))
 
 
+@pytest.mark.parametrize("items", [3, 5])
+def test_a_score_keeps_its_effects(items):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (2_000, items)))
+    table = table.assign(total=table.sum(axis=1), ill=table.sum(axis=1) >= 2 * items)
+    graph = nx.DiGraph([*((item, "total") for item in range(items)), ("total", "ill")])
+    rows = ngm.BayesianNetwork.fit(table, graph, bins=20).sample(5_000, {"ill": True}, 0)
+    assert (rows[list(range(items))].sum(axis=1) == rows["total"]).all()
+    assert (rows["total"] >= 2 * items).mean() > 0.99
+
+
+@pytest.mark.parametrize("deaths", [3, 10, 40])
+def test_the_dead_keep_their_rate_and_their_secrets(deaths, tmp_path):
+    rng, died = np.random.default_rng(0), np.arange(2_000) < deaths
+    admitted = pd.Series(pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, 2_000), "D"))
+    dates = (admitted + pd.Timedelta(days=9)).dt.strftime("%Y-%m-%d 10:00:00+01").where(died)
+    causes = pd.Series(["Kuru", *["a", "b"] * 999, "a"], dtype="category")
+    own = pd.Series([f"cause {at}" if at > 3 else "common" for at in range(2_000)]).where(died)
+    table = pd.DataFrame(
+        {"admitted": admitted, "died": died, "date": dates, "z": causes, "own": own}
+    )
+    model = ngm.BayesianNetwork.fit(table, nx.DiGraph([("died", "own")]))
+    ngm.write_sample(tmp_path / "rows.parquet", model, 50_000, {"z": ngm.Not("b")}, 0)
+    rows = pd.read_parquet(tmp_path / "rows.parquet")
+    assert rows["died"].mean() == pytest.approx(deaths / 2_000, rel=0.25)
+    assert rows["date"].notna().equals(rows["died"] & (deaths >= 5))
+    assert not any(
+        word in (tmp_path / "rows.parquet").read_bytes() for word in (b"Kuru", b"cause ")
+    )
+    assert (rows["own"][rows["died"]] == "common").mean() == pytest.approx(
+        min(1, 4 / deaths), abs=0.12
+    )
+    assert model.sample(20, {"date": ngm.Not(None)}, 0)["died"].all() or deaths < 5
+
+
 def test_the_users_rules_replace_the_proposed_ones(model):
     rules = [ngm.Ordering("weight", "systolic"), ngm.Implication("label", LABELS[1], "died", False)]
     rows = model.sample(20_000, seed=0, rules=rules)
@@ -225,11 +259,18 @@ def test_associations_are_cramers_v():
         (["25/12/2021", "3/4/2021"], ["2021-12-25", "2021-04-03"]),
         (["12/25/2021 8:05", "3/4/2021 14:30"], ["2021-12-25 08:05", "2021-03-04 14:30"]),
         (["03-Apr-2021", "25-Dec-2021"], ["2021-04-03", "2021-12-25"]),
+        (
+            ["Dec 25, 2021 3:10 PM", "April 3, 2021 9:00 AM"],
+            ["2021-12-25 15:10", "2021-04-03 09:00"],
+        ),
+        (["25DEC2021", "03APR2021"], ["2021-12-25", "2021-04-03"]),
+        (["20211225", "20210403"], ["2021-12-25", "2021-04-03"]),
+        (["20211225", "20219999"], [20211225, 20219999]),
         (["03/04/2021", "05/06/2021"], ["03/04/2021", "05/06/2021"]),
     ],
 )
 def test_dates_are_read_only_where_their_order_is_clear(written, read):
     table = ngm.read_table(
-        io.BytesIO("\n".join(["a,seen", *(f"1,{d}" for d in written), "2,"]).encode())
+        io.BytesIO("\n".join(["a,seen", *(f'1,"{d}"' for d in written), "2,"]).encode())
     )
     assert table["seen"].dropna().tolist() == read and len(table) == 3

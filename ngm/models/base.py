@@ -21,7 +21,7 @@ from ngm.models.beliefs import Belief, Beliefs, among_recorded
 from ngm.models.completion import likeliest
 from ngm.models.file import pack
 from ngm.models.inputs import Evidence, InputReader
-from ngm.models.questions import Inquiry
+from ngm.models.questions import Inquiry, LazyErrors
 from ngm.models.sampling import draw_in_order
 from ngm.models.synthesis import Synthesis
 from ngm.models.uncertainty.intervals import USUAL_LEVEL
@@ -137,7 +137,7 @@ class Model(ABC):
         """`query` without the warning, which would put findings in a server's log."""
         question = self.inputs.question(evidence, do)
         inquiry, variables = Inquiry(self, [question]), range(len(self.codings))
-        errors = _LazyErrors(inquiry, variables)
+        errors = LazyErrors(inquiry, variables)
         beliefs = Beliefs()
         for variable, cells in enumerate(inquiry.cells(variables)):
             step = question.steps.get(variable)
@@ -296,18 +296,6 @@ class Model(ABC):
     @functools.cached_property
     def _order(self) -> list[int]:
         return [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
-
-
-class _LazyErrors:
-    """The errors of one question's answers, worked out for all when the first is wanted."""
-
-    def __init__(self, inquiry: Inquiry, variables: range) -> None:
-        self._inquiry, self._variables = inquiry, variables
-        self._errors: list[Floats] = []
-
-    def of(self, variable: int) -> Floats:
-        self._errors = self._errors or self._inquiry.errors(self._variables)
-        return self._errors[variable][:, 0]
 
 
 def _summary(coding: Coding, cells: Floats) -> pd.DataFrame:

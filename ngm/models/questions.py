@@ -167,3 +167,15 @@ class Inquiry:
     ) -> list[Floats]:
         numbers = range(len(self._questions))
         return [np.stack(np.broadcast_arrays(*(found[n, t] for n in numbers)), -2) for t in targets]
+
+
+class LazyErrors:
+    """The errors of one question's answers, worked out for all when the first is wanted."""
+
+    def __init__(self, inquiry: Inquiry, variables: range) -> None:
+        self._inquiry, self._variables = inquiry, variables
+        self._errors: list[Floats] = []
+
+    def of(self, variable: int) -> Floats:
+        self._errors = self._errors or self._inquiry.errors(self._variables)
+        return self._errors[variable][:, 0]

@@ -73,7 +73,10 @@ class Restriction:
             shares[:BLANK] = 1
             shares[cells_of(condition.excluded)] = 0
         elif coding.bins is not None:
-            shares[:BLANK], bins = coding.bins.within(*condition.ends(name))
+            margin = 0.499 * coding.grain * bool(coding.seconds)  # what rounds to the end dates
+            shares[:BLANK], bins = coding.bins.within(
+                *np.add(condition.ends(name), [-margin, margin])
+            )
             positions[:BLANK] = np.interp(bins.means, coding.bins.means, np.arange(coding.size))
             narrowed = coding.model_copy(update={"bins": bins})
         elif coding.column.kind == "ordered":

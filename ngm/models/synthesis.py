@@ -11,10 +11,11 @@ import pandas as pd
 from ngm.errors import InputError
 from ngm.models.questions import Inquiry, Question
 from ngm.models.sampling import random_generator
-from ngm.tables.conditions import Between, Condition, Finding
+from ngm.tables.conditions import Between, Condition, Finding, Not
 from ngm.tables.rules.checking import Rows, check_rules
 from ngm.tables.rules.kinds import Formula, Rule
 from ngm.tables.rules.mending import mend
+from ngm.tables.rules.withholding import replace_lone_labels, withhold
 from ngm.tables.schema import Name
 
 if TYPE_CHECKING:
@@ -54,6 +55,12 @@ class Synthesis:
         self._are_own_rules = rules is None
         check_rules(rules := model.rules if rules is None else rules, model.codings)
         self._rules = [rule for rule in rules if not _is_cut(rule, model, question)]
+        graph = model.graph.to_undirected()
+        self._linked = {
+            rule
+            for rule in self._rules
+            if isinstance(rule, Formula) and set(graph[rule.column]) - set(rule.columns)
+        }
 
     def warn(self) -> None:
         if self.problems:
@@ -101,10 +108,11 @@ class Synthesis:
             rule: own
             for rule in self._rules
             if isinstance(rule, Formula)
-            and isinstance(own := self._given.get(rule.column), Between)
+            and isinstance(own := self._given.get(rule.column), Between | Not)
         }
         fixed = {n: v for n, v in self._given.items() if all(n != rule.column for rule in ranges)}
-        for rule, broken in mend(rows, self._rules, fixed, rng).items():
+        replace_lone_labels(rows, self._given, rng)
+        for rule, broken in mend(rows, self._rules, fixed, {*self._linked, *ranges}, rng).items():
             if isinstance(rule, Formula) and rule in ranges:
                 broken |= ~rows.meet(rule.column, ranges[rule])
             is_asked_for = all(
@@ -116,6 +124,7 @@ class Synthesis:
                 continue
             faults[rule] += int(broken.sum())
             is_kept &= ~broken
+        withhold(rows, self._given)
         return table if is_kept.all() else table[is_kept]
 
 

@@ -66,7 +66,11 @@ class TextColumn:
 
     def values(self, usual_mark: DecimalMark | None) -> pd.Series:
         """The typed column. `usual_mark` settles cells such as `1,234`."""
-        distinct = self._numbers(usual_mark) if self.marks else None
+        if (dates := rewritten(self._spellings[~self._not_number])) is not None:
+            self.notes.append(f"'{self.name}': dates were read as {dates[1]}.")
+            distinct = dates[0].reindex(self._spellings.index)
+        else:
+            distinct = self._numbers(usual_mark) if self.marks else None
         if distinct is None:
             distinct = self._labels()
         if markers := [text for text in self._spellings[distinct.isna()] if text]:
@@ -107,9 +111,6 @@ class TextColumn:
         if recorded.isin(["true", "false"]).all():
             truth = self._lower == "true"
             return truth.astype("boolean").mask(self._blank) if self._blank.any() else truth
-        if (dates := rewritten(self._spellings[~self._blank])) is not None:
-            self.notes.append(f"'{self.name}': dates were read as {dates[1]}.")
-            return dates[0].reindex(self._spellings.index)
         # Case tells short labels apart (genotypes AA, Aa, aa), so only words are merged.
         is_word = (self._lower.str.len() > 2) | self._lower.isin(_SHORT_WORDS)
         word = self._lower.where(is_word, self._spellings)

@@ -8,7 +8,12 @@ SECONDS_A_DAY = 86_400
 SECONDS_A_YEAR = 365.2425 * SECONDS_A_DAY
 
 _EPOCH = pd.Timestamp("1970").as_unit("us")
-_WRITTEN = r"^(\d{1,4})[-/.](\d{1,2}|[A-Za-z]{3})[-/.](\d{1,4})( \d{1,2}:\d\d(?::\d\d)?)?$"
+_ZONE = r"(:\d\d(?:\.\d+)?)\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_WRITTEN = (
+    r"^(\d{1,4}|[A-Za-z]{3,9})[-/. ]?(\d{1,2}|[A-Za-z]{3,9}),?[-/. ]?(\d{1,4})"
+    r"(?: (\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?$"
+)
+_COMPACT = r"(19|20)\d{6}"
 _ORDERS = {
     "year, month, day": (0, 1, 2),
     "day, month, year": (2, 1, 0),
@@ -18,12 +23,10 @@ _ORDERS = {
 
 def as_dates(values: pd.Series) -> pd.Series:
     """Dates, and text such as 2021-07-02, by the clock on the wall. Anything else is NaT."""
-    if values.dtype.kind != "M":
+    if isinstance(values.dtype, pd.ArrowDtype) or values.dtype.kind != "M":
         codes, distinct = pd.factorize(values)
         text = pd.Series([*map(str, distinct), ""], dtype="str")
-        local = text.where(text.str.fullmatch(ISO)).str.replace(
-            r"(Z|[+-]\d\d:\d\d)$", "", regex=True
-        )
+        local = text.where(text.str.fullmatch(ISO)).str.replace(_ZONE, r"\1", regex=True)
         values = pd.to_datetime(local, errors="coerce", format="ISO8601").take(codes)
     return values.dt.tz_localize(None)
 
@@ -50,7 +53,9 @@ def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
     """Dates of this resolution, in this type if it is one for dates, and else as text."""
     seconds = ((years.astype(float) - 1970) * SECONDS_A_YEAR / unit).round() * unit
     dates = _EPOCH + pd.to_timedelta(seconds, unit="s")
-    if (kind := pd.api.types.pandas_dtype(dtype)).kind == "M":
+    if isinstance(kind := pd.api.types.pandas_dtype(dtype), pd.ArrowDtype):
+        return dates
+    if kind.kind == "M":
         zone = getattr(kind, "tz", None)
         return dates.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward").astype(kind)
     clock = {SECONDS_A_DAY: "", 60: " %H:%M", 1: " %H:%M:%S"}[unit]
@@ -59,20 +64,27 @@ def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
 
 def rewritten(cells: "pd.Series[str]") -> tuple["pd.Series[str]", str] | None:
     """Dates such as 25/12/2021 as 2021-12-25, and their order, if only one order fits them all."""
+    first = cells[:1]
+    is_written = first.str.fullmatch(_COMPACT) | first.str.contains(
+        r"\d[-/. ]\w+[-/. ]|[A-Za-z]{3}"
+    )
     if (
-        cells.empty
-        or cells[:1].str.extract(_WRITTEN)[0].isna().all()
+        not is_written.any()
+        or first.str.extract(_WRITTEN)[0].isna().all()
         or cells.str.fullmatch(ISO).all()
     ):
         return None
     parts, fitting = cells.str.extract(_WRITTEN), {}
+    clocks = pd.to_datetime("2000-01-01 " + parts[3], errors="coerce", format="mixed")
+    if clocks.count() < parts[3].count():
+        return None
+    times = clocks.dt.strftime(" %H:%M:%S" if clocks.dt.second.any() else " %H:%M").fillna("")
     for order, (year, month, day) in _ORDERS.items():
         if parts[year].str.len().eq(4).all():
             form = "%Y %b %d" if parts[month].str.isalpha().all() else "%Y %m %d"
-            joined = parts[year] + " " + parts[month] + " " + parts[day]
+            joined = parts[year] + " " + parts[month].str[:3] + " " + parts[day]
             if (dates := pd.to_datetime(joined, errors="coerce", format=form)).notna().all():
-                clock = parts[3].fillna("").str.replace(r" (\d:)", r" 0\1", regex=True)
-                fitting[order] = dates.dt.strftime("%Y-%m-%d") + clock
+                fitting[order] = dates.dt.strftime("%Y-%m-%d") + times
     return next((text, order) for order, text in fitting.items()) if len(fitting) == 1 else None
 
 

@@ -72,9 +72,19 @@ def _write_excel(batches: Batches, file: BinaryIO) -> None:
         sheet, row = book.add_worksheet(), 0
         # Even with those options, "{=...}" would be an array formula.
         sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+        with_time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         for batch in batches:
             if not row:
-                sheet.set_column(0, batch.shape[1] - 1, 14)
+                formats = {
+                    at: with_time for at, (_, own) in enumerate(batch.items()) if _has_times(own)
+                }
+                sheet.set_column(0, batch.shape[1] - 1, 18)
                 sheet.write_row(0, 0, list(map(str, batch.columns)))
             for values in batch.astype(object).where(batch.notna(), None).to_numpy():
                 sheet.write_row(row := row + 1, 0, values)
+                for at, own in formats.items():
+                    sheet.write(row, at, values[at], own)
+
+
+def _has_times(values: pd.Series) -> bool:
+    return values.dtype.kind == "M" and (values.dropna() != values.dropna().dt.normalize()).any()

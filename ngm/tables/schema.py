@@ -205,7 +205,8 @@ def _propose(name: Name, values: pd.Series) -> Column:
     if (problem := _unsupported(recorded)) is not None:
         return Column(name=name, kind="left out", reason=f"It {problem}.")
     distinct = recorded.nunique()
-    if are_dates(recorded) and (distinct > _MOST_CODES or not isinstance(recorded.iloc[0], str)):
+    are_labels = distinct <= min(_MOST_CODES, len(recorded) / 2)
+    if are_dates(recorded) and not (are_labels and isinstance(recorded.iloc[0], str)):
         return Column(name=name, kind="number")
     if reason := _reason_to_leave_out(name, values, distinct):
         return Column(name=name, kind="left out", reason=reason)
@@ -244,7 +245,7 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
     ):
         return f"Mostly numbers, but {cell}. Correct that cell to use the column."
     if spellings.str.fullmatch(_DATE).mean() > 0.9:
-        return "It holds dates whose order of day and month is unclear. Write them like 2021-12-25."
+        return "It holds dates whose day, month or century is unclear. Write them like 2021-12-25."
     mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
     if (mostly_unique and distinct > 20) or distinct > MAX_STATES:
         return f"{distinct:,} different labels, like free text or identifiers."

@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from ngm.analysis.fidelity.result import ColumnFit
+from ngm.analysis.validation.baselines import without_sparse_blanks
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Coding, encode
@@ -76,7 +77,7 @@ def detection_auc(real: pd.DataFrame, synthetic: pd.DataFrame, codings: Sequence
         else:
             columns.append(as_numbers(values))
     inputs = np.column_stack(columns)
-    inputs[:, np.isnan(inputs).all(0)] = 0
+    inputs = without_sparse_blanks(inputs, inputs)
     trees = HistGradientBoostingClassifier(
         categorical_features=[coding.bins is None for coding in codings], random_state=0
     )

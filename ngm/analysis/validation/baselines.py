@@ -21,6 +21,7 @@ TAILS = (0.05, 0.95)
 _PENALTIES = (1_000, 100, 10, 1, 0.1)
 _MOST_STATES = 100
 _MOST_TREES, _PATIENCE = 1_000, 25
+_FEWEST_VALUES = 20
 _FEW_ROWS = 10_000
 _LEAST_PROBABILITY = 1e-6
 
@@ -90,6 +91,7 @@ def linear(problem: Problem) -> Forecast:
 def boosted(problem: Problem) -> Forecast:
     """Gradient-boosted trees, as many as early stopping on inner folds finds."""
     inputs, unseen = (_codes(problem.codings, rows) for rows in (problem.seen, problem.unseen))
+    unseen, inputs = (without_sparse_blanks(own, inputs) for own in (unseen, inputs))
     kind = HistGradientBoostingClassifier if problem.states else HistGradientBoostingRegressor
     is_small = len(inputs) < 2_000
     settings = {
@@ -115,6 +117,12 @@ def boosted(problem: Problem) -> Forecast:
     values = _values(problem, model.fit(inputs, problem.truth), unseen)
     truth = np.concatenate([problem.truth[held] for _, held in splits])
     return _forecast(values, np.concatenate(tried), truth)
+
+
+def without_sparse_blanks(values: Floats, seen: Floats) -> Floats:
+    """Trees fail on a column that a fold has no value of, so a sparse one becomes a flag."""
+    is_sparse = np.isfinite(seen).sum(0) < _FEWEST_VALUES
+    return np.where(is_sparse, np.isfinite(values), values)
 
 
 def _inner_splits(problem: Problem) -> list[tuple[Integers, Integers]]:

@@ -41,6 +41,12 @@ class Rows:
         self._cells.pop(name, None)
         self._numbers.pop(name, None)
 
+    def borrow(self, name: Name, needy: Flags, donors: Flags, rng: np.random.Generator) -> None:
+        if needy.any() and donors.any():
+            sources = np.arange(len(needy))
+            sources[needy] = rng.choice(np.flatnonzero(donors), needy.sum())
+            self.replace(name, self.table[name].take(sources))
+
     def meet(self, name: Name, finding: Finding | None) -> Flags:
         coding = self.codings[name]
         if isinstance(finding, Between):
@@ -111,8 +117,6 @@ def check_rules(rules: Sequence[Rule], codings: Sequence[Coding]) -> None:
                 raise InputError(f"The rule '{rule}' needs numbers, and '{name}' holds labels.")
         if len(set(rule.columns)) < len(rule.columns):
             raise InputError(f"The rule '{rule}' names a column twice. Choose different columns.")
-        if isinstance(rule, Formula) and known[rule.column].bins is None:
-            raise InputError(f"'{rule.column}' is a category. To compute it, make it a number.")
     in_order([rule for rule in rules if isinstance(rule, Formula)])
 
 

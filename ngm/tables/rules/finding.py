@@ -11,7 +11,8 @@ from ngm.tables.conditions import Finding, Not, OneOf
 from ngm.tables.encoding import BLANK, Coding
 from ngm.tables.rules.checking import Rows
 from ngm.tables.rules.formulas import find_formulas
-from ngm.tables.rules.kinds import Implication, Ordering, Rule
+from ngm.tables.rules.kinds import Flags, Implication, Ordering, Rule
+from ngm.tables.rules.withholding import is_withheld
 
 _MOST_RULES = 500  # of each kind
 _FEWEST_ROWS = 10
@@ -23,6 +24,8 @@ _COMMON_VALUE = 0.2
 
 
 def find_rules(table: pd.DataFrame, codings: Sequence[Coding]) -> list[Rule]:
+    if not (codings := [coding for coding in codings if not is_withheld(coding)]):
+        return []
     rows = Rows(table, codings)
     searches: list[Iterator[Rule]] = [find_formulas(rows), _orderings(rows), _implications(rows)]
     return [rule for search in searches for rule in itertools.islice(search, _MOST_RULES)]
@@ -91,28 +94,34 @@ def _implications(rows: Rows) -> Iterator[Implication]:
     for a, b in _with_gaps(columns):
         shape = len(a.values), len(b.values)
         counts = np.bincount(a.codes * shape[1] + b.codes, minlength=np.prod(shape)).reshape(shape)
-        across, down = counts.sum(1)[:, None], counts.sum(0)
-        # How unlikely it is that the rarer of two values always misses the commoner.
-        missing = -np.log1p(-np.maximum(across, down) / (counts.sum() + 1))
-        barred = (counts == 0) & (np.minimum(across, down) * missing >= needed)
-        # A small group may lack a state that it has one time in fifty, so it proves little.
-        # Blanks follow a form's own logic, and are believed sooner.
-        is_large = [own >= min(_LARGE_GROUP, _LARGE_SHARE * counts.sum()) for own in (across, down)]
-        is_believed = is_large[0] & is_large[1]
-        is_believed[0] = is_believed[:, 0] = True
-        # Where one value always goes with one other, all the rest are barred, however rare.
-        hitting = -np.log(down[counts.argmax(1), None] / counts.sum() + 1e-300)
-        is_tied = (counts.max(1)[:, None] == across) & (across * hitting >= needed)
-        is_mutual = down[counts.argmax(1), None] == across
-        is_tied &= is_large[0] | is_mutual | is_believed.all(1, keepdims=True) | (counts[:, :1] > 0)
-        barred = ((barred & is_believed) | ((counts == 0) & is_tied)) & (down > 0)
+        across, down = counts.sum(1), counts.sum(0)
+        barred = _barred(counts, needed)
         for pattern in np.unique(barred[barred.any(1)], axis=0):
-            has = a.finding((barred == pattern).all(1), across[:, 0] > 0)
+            has = a.finding((barred == pattern).all(1), across > 0)
             allowed = ~pattern & (down > 0)
             or_blank = bool(allowed[0] and allowed[1:].any())
             allowed[0] &= not or_blank
             if has is not None and (needs := b.finding(allowed, down > 0)) is not None:
                 yield Implication(a.name, has, b.name, needs, or_blank)
+
+
+def _barred(counts: Integers, needed: float) -> Flags:
+    """The empty cells of a crosstab, blanks first, whose surprise is at least `needed` nats."""
+    across, down = counts.sum(1)[:, None], counts.sum(0)
+    # How unlikely it is that the rarer of two values always misses the commoner.
+    missing = -np.log1p(-np.maximum(across, down) / (counts.sum() + 1))
+    barred = (counts == 0) & (np.minimum(across, down) * missing >= needed)
+    # A small group may lack a state that it has one time in fifty, so it proves little.
+    # Blanks follow a form's own logic, and are believed sooner.
+    is_large = [own >= min(_LARGE_GROUP, _LARGE_SHARE * counts.sum()) for own in (across, down)]
+    is_believed = is_large[0] & is_large[1]
+    is_believed[0] = is_believed[:, 0] = True
+    # Where one value always goes with one other, all the rest are barred, however rare.
+    hitting = -np.log(down[counts.argmax(1), None] / counts.sum() + 1e-300)
+    is_tied = (counts.max(1)[:, None] == across) & (across * hitting >= needed)
+    is_mutual = down[counts.argmax(1), None] == across
+    is_tied &= is_large[0] | is_mutual | is_believed.all(1, keepdims=True) | (counts[:, :1] > 0)
+    return ((barred & is_believed) | ((counts == 0) & is_tied)) & (down > 0)
 
 
 def _with_gaps(columns: list[_Levels]) -> Iterator[tuple[_Levels, _Levels]]:

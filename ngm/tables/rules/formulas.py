@@ -13,6 +13,7 @@ from ngm.tables.schema import Name
 
 _MOST_COLUMNS, _MOST_TERMS = 300, 12
 _ROWS, _FEWEST_ROWS = 600, 20
+_FEWEST_VALUES = 4
 _UNEXPLAINED = 0.02
 _MOSTLY_RECORDED = 0.9
 
@@ -21,7 +22,7 @@ def find_formulas(rows: Rows) -> Iterator[Formula]:
     """Of a + b = c, the widest column is the one computed: its error then matters least."""
     names = [name for name, coding in rows.codings.items() if coding.holds_numbers][:_MOST_COLUMNS]
     values = np.array([rows.numbers(name) for name in names])
-    targets = [at for at, name in enumerate(names) if rows.codings[name].bins is not None]
+    targets = [at for at, name in enumerate(names) if rows.codings[name].size >= _FEWEST_VALUES]
     usable = np.ones(len(names), dtype=bool)
     spreads = [
         np.inf if rows.codings[names[at]].seconds else np.nanstd(values[at]) for at in targets

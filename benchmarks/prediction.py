@@ -21,7 +21,7 @@ def score(truth: pd.Series, predicted: pd.DataFrame) -> float:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, list(TABLES))
+    options = arguments(__doc__, ["lung", "heart", "support2", "natality"])
     warnings.simplefilter("ignore")
     print("| Table | Target | Linear | LightGBM | NGM | Ratio to the better |")
     for name in options.names:

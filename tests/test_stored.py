@@ -66,3 +66,28 @@ def test_a_version_1_workspace_with_named_graphs_a_comparison_and_ranges(tmp_pat
         "pain": ngm.Not("none"),
         "sex": ngm.OneOf("male", "female"),
     }
+
+
+def test_a_version_1_workspace_with_intervals_scenarios_rules_and_checks(tmp_path):
+    folder = shutil.copytree(STORED / "workspace-1-answers", tmp_path / "workspace")
+    [project] = Project.all_in(prepare_workspace(folder))
+    answers, notebook = (
+        json.loads((STORED / "answers-1-answers.json").read_text()),
+        project.cases.notebook(),
+    )
+    for job in project.jobs():
+        model = ngm.load(job.model_path)
+        interval = model.beliefs({"sex": "male"}, {"years": 10})["died"].interval().loc[True]
+        drawn = model.sample(20_000, seed=0, rules=[])
+        found = [*interval, drawn["start"].corr(drawn["age"])]
+        assert found == pytest.approx(answers.pop(model.KIND), abs=0.02)
+        assert model.description.structure in notebook.causal
+        rules = {str(rule): used for rule, used in project.cases.rules(model.rules).items()}
+        assert rules["If sex is male, years is not 0 (where recorded)"]
+        assert not rules["age = start + years"]
+    assert not answers and notebook.outcome == ("died", True)
+    assert notebook.scenarios["Older"].findings == [("age", ngm.Between(60, None))]
+    assert project.cases.open_case().done == [("years", 5)]
+    [validation], [check] = project.validations(), project.syntheses()
+    assert [leak.column for leak in validation.result().leaks] == ["date"]
+    assert check.fidelity().rows == {"synthetic": 2_000, "training": 192, "holdout": 48}

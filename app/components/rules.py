@@ -9,7 +9,7 @@ from components import session, text
 from ngm.errors import InputError
 from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.encoding import Coding
-from ngm.tables.rules.checking import broken_rows, check_rules
+from ngm.tables.rules.checking import broken_rows, check_rules, suits
 from ngm.tables.rules.kinds import Formula, Implication, Ordering, Rule
 from ngm.tables.schema import Name, label
 from ngm.workspace.projects import Project
@@ -35,9 +35,7 @@ def offered(project: Project, model: "Model") -> dict[Rule, bool]:
     """Those that suit this model's columns, each with whether it is in use."""
     rules = project.cases.rules(model.rules)
     for rule in project.cases.notebook().added_rules:
-        try:
-            _broken(project, model, rule, rows=1)
-        except InputError:
+        if not suits(rule, session.table_of(project), model.codings):
             del rules[rule]
     return rules
 
@@ -87,8 +85,8 @@ def show(project: Project, model: "Model", rules: dict[Rule, bool]) -> None:
         st.button("Use none", on_click=use, args=[dict.fromkeys(listed, False)])
 
 
-def _broken(project: Project, model: "Model", rule: Rule, rows: int | None = None) -> int:
-    return broken_rows(session.table_of(project)[:rows], model.codings, [rule])[0]
+def _broken(project: Project, model: "Model", rule: Rule) -> int:
+    return broken_rows(session.table_of(project), model.codings, [rule])[0]
 
 
 def _add(project: Project, model: "Model", in_use: list[Rule]) -> None:

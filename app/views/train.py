@@ -62,7 +62,7 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
                 st.rerun()
         warning = f"This removes model {order.number}."
         if session.confirmed("Delete", warning, "Delete this model", key):
-            job.delete()
+            project.delete_model(job)
             st.rerun()
 
 

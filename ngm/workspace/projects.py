@@ -197,6 +197,13 @@ class Project:
                 earlier.delete()
         return SynthesisJob.start(self.folder, order)
 
+    def delete_model(self, job: Job) -> None:
+        """Its synthetic rows go with it, as no page could reach them any more."""
+        for task in self.syntheses():
+            if task.job() == job:
+                task.delete()
+        job.delete()
+
     def syntheses(self) -> list[SynthesisJob]:
         return SynthesisJob.all_in(self.folder)
 

@@ -4,6 +4,7 @@ from ngm.analysis.fidelity.run import check_synthetic
 from ngm.analysis.splits import hold_out
 from ngm.models.loading import load
 from ngm.models.writing import write_sample
+from ngm.tables.rules.checking import suits
 from ngm.workspace.fitting import twin_of
 from ngm.workspace.jobs import SynthesisJob
 from ngm.workspace.projects import Project
@@ -33,10 +34,9 @@ def synthesize(task: SynthesisJob, project: Project, running: Run) -> None:
     wait_for([job], lambda own: own.check() or Status(state="done"), running)
     seen, unseen = hold_out(project.table(), job.order().columns)
     twin = twin_of(job, seen, running)
+    rules = [rule for rule in order.rules if suits(rule, seen, twin.codings)]
     running.begin("Comparing synthetic rows with real ones")
-    rows = twin.sample(
-        min(max(len(seen), _FEWEST_ROWS), _MOST_ROWS), seed=order.seed, rules=order.rules
-    )
+    rows = twin.sample(min(max(len(seen), _FEWEST_ROWS), _MOST_ROWS), seed=order.seed, rules=rules)
     outcome, state = order.outcome or (None, None)
     result = check_synthetic(
         rows,

@@ -102,6 +102,15 @@ def broken_rows(table: pd.DataFrame, codings: Sequence[Coding], rules: Sequence[
     return [int(rows.break_(rule).sum()) for rule in rules]
 
 
+def suits(rule: Rule, table: pd.DataFrame, codings: Sequence[Coding]) -> bool:
+    """Whether these codings have the columns and the states that the rule names."""
+    try:
+        broken_rows(table[:1], codings, [rule])
+    except InputError:
+        return False
+    return True
+
+
 def check_rules(rules: Sequence[Rule], codings: Sequence[Coding]) -> None:
     if not isinstance(rules, Collection) or not all(isinstance(rule, Rule) for rule in rules):
         raise InputError("Give the rules as a list of ngm.Ordering, Implication and Formula.")

@@ -28,9 +28,10 @@ def find_formulas(rows: Rows) -> Iterator[Formula]:
         np.inf if rows.codings[names[at]].seconds else np.nanstd(values[at]) for at in targets
     ]
     widest_first = [at for _, at in sorted(zip(spreads, targets, strict=True), reverse=True)]
+    promising: set[int] = set()
     # BMI = weight / height² comes before height = √(weight / BMI), which holds as well.
     for is_plain, target in itertools.product((True, False), widest_first):
-        if not usable[target]:
+        if not usable[target] or not (is_plain or target in promising):
             continue
         recorded = np.flatnonzero(np.isfinite(values[target]))
         part = values[:, recorded[:: max(1, len(recorded) // _ROWS)]]
@@ -38,6 +39,7 @@ def find_formulas(rows: Rows) -> Iterator[Formula]:
         inputs[target] = False
         candidates = [name for name, flag in zip(names, inputs, strict=True) if flag]
         for formula in _guesses(names[target], part[target], candidates, part[inputs]):
+            promising.add(target)
             is_whole = all(weight.is_integer() for _, weight in formula.terms)
             if is_whole == is_plain and not rows.break_(formula).any():
                 usable[target] = False

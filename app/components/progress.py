@@ -13,6 +13,17 @@ def watch(task: Task, activity: str, state: Callable[[], object] = lambda: None)
     st.fragment(_show, run_every=0.7)(task, activity, state, state())
 
 
+def is_done(task: Task, activity: str) -> bool:
+    """If it is not, shows its progress or why it failed."""
+    status = task.status()
+    if status.is_running:
+        watch(task, activity)
+        st.caption("You can use the other pages, reload, or close the browser. It carries on.")
+    elif status.state != "done":
+        text.notice(f"It did not finish. {status.message or 'It was cancelled.'}", "warning")
+    return status.state == "done"
+
+
 def _show(task: Task, activity: str, state: Callable[[], object], before: object) -> None:
     status = task.status()
     if not status.is_running or state() != before:

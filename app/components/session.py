@@ -1,7 +1,7 @@
 """The open project and its model, and what a page says when it lacks them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
@@ -96,6 +96,12 @@ def choose_graph(project: Project, record: ProjectRecord) -> None:
 
 def model_of(job: Job) -> "Model":
     return _model(job.folder.name, job)
+
+
+def other_graphs_model(project: Project, job: Job) -> dict[Hashable, "Model"]:
+    """For the answer card: a model on another graph under its title, if there is one."""
+    other = project.other_graphs_job(job)
+    return {f"Model {recipes.full_title(other)}": model_of(other)} if other else {}
 
 
 def needs(message: str, page: str, action: str) -> NoReturn:

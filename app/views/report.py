@@ -44,14 +44,15 @@ def graph_settings() -> dict[str, object]:
 
 project, job, model = session.require_model("Report")
 notebook = project.cases.notebook()
-is_causal = model.description.structure in notebook.causal
+is_causal = project.cases.is_causal(model.description.structure)
 brief = st.session_state.setdefault("brief-report", False)
 named = scenarios.usable(
     {} if brief else notebook.scenarios, Findings(project, model).case, is_causal
 )
-results = [task.result() for task in project.validations() if task.order().model == job.order()]
+tasks = [] if brief else project.validations()
+results = [task.result() for task in tasks if task.order().model == job.order()]
 validations = [result for result in results if result is not None]
-compared, other = comparison(), project.other_graphs_job(job)
+compared = None if brief else comparison()
 
 side, main = st.columns([1, 3.6], gap="medium")
 with side:
@@ -72,7 +73,7 @@ with side:
             state=asked.state,
             scenarios=named,
             causal=is_causal,
-            others={f"Model {recipes.full_title(other)}": session.model_of(other)} if other else {},
+            others=session.other_graphs_model(project, job),
             comparison=compared,
             validations=validations,
             settings=graph_settings(),

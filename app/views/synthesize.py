@@ -23,7 +23,7 @@ FORMATS = {".csv": "CSV", ".parquet": "Parquet", ".xlsx": "Excel"}
 
 def choose_case() -> Case:
     evidence, do, problems = Findings(project, model).checked()
-    is_causal = model.description.structure in project.cases.notebook().causal
+    is_causal = project.cases.is_causal(model.description.structure)
     case = Case.of(evidence, do if is_causal else {})
     help_text = "Findings and interventions are set on the What if page."
     if not st.toggle("Only cases with my findings", disabled=case == Case(), help=help_text):
@@ -57,20 +57,9 @@ def download(order: SynthesisOrder, content: Callable[[], bytes]) -> None:
     st.download_button(label, content, name, on_click="ignore", type="primary")
 
 
-def is_done(task: SynthesisJob) -> bool:
-    """Shows its progress, or why it failed, if not."""
-    status = task.status()
-    if status.is_running:
-        progress.watch(task, "Getting ready")
-        st.caption("You can use the other pages, reload, or close the browser. It carries on.")
-    elif status.state != "done":
-        text.notice(f"It did not finish. {status.message or 'It was cancelled.'}", "warning")
-    return status.state == "done"
-
-
 def show_file(task: SynthesisJob) -> None:
     order = task.order()
-    if is_done(task):
+    if progress.is_done(task, "Getting ready"):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             cases = " with findings" * (order.case != Case())
             size = f"{task.result_path.stat().st_size / 1e6:,.1f} MB"
@@ -124,7 +113,7 @@ def show_check(order: SynthesisOrder) -> None:
             "The check trains the model again without some real rows. It then compares synthetic "
             "rows with those, column by column and as a whole, and looks for copies of patients."
         )
-    elif is_done(task):
+    elif progress.is_done(task, "Getting ready"):
         if not is_current:
             text.notice("This check is of other rules, another seed or another outcome.", "warning")
         page = ngm.fidelity_html(task.fidelity(), f"Synthetic rows for {project.record().name}")

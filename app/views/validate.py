@@ -17,7 +17,7 @@ from ngm.report.plots import validation_plots
 from ngm.tables.export import csv_bytes
 from ngm.tables.schema import Name
 from ngm.workspace.jobs import ValidationJob
-from ngm.workspace.records import ValidationOrder
+from ngm.workspace.records import ValidationOrder, read_record
 
 SECOND_TABLE = 0
 DESIGNS = {
@@ -129,7 +129,7 @@ def show_task(tasks: list[ValidationJob]) -> None:
             "Validation", list(titles), format_func=titles.__getitem__, label_visibility="collapsed"
         )
         task = tasks[list(titles).index(chosen)]
-        status, result = task.status(), task.result()
+        result = task.result()
         if result is not None:
             rows = result.predictions.reset_index().assign(row=lambda own: own["row"] + 1)
             st.download_button(
@@ -143,11 +143,8 @@ def show_task(tasks: list[ValidationJob]) -> None:
             st.rerun()
     if result is not None:
         show_result(result, chosen)
-    elif status.is_running:
-        progress.watch(task, "Training again without the rows to test on")
-        st.caption("You can use the other pages, reload, or close the browser. It carries on.")
-    else:
-        text.notice(f"It did not finish. {status.message or 'It was cancelled.'}", "warning")
+    elif progress.is_done(task, "Training again without the rows to test on"):
+        show_result(read_record(Validation, task.result_path), chosen)  # it finished just now
 
 
 project, job, model = session.require_model("Validate")

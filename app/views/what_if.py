@@ -1,6 +1,5 @@
 """What if: set findings, read the bars and the answer, and compare scenarios."""
 
-from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -12,7 +11,6 @@ from components import (
     file_scoring,
     likeliest,
     outcome,
-    recipes,
     scenarios,
     session,
     text,
@@ -67,9 +65,7 @@ def show_answer(asked: Outcome) -> None:
         text.label("No answer", "")
         text.aside("Change or remove the finding that is named beside this.")
         return
-    others: dict[Hashable, Model] = {}
-    if other := project.other_graphs_job(job):
-        others[f"Model {recipes.full_title(other)}"] = session.model_of(other)
+    others = session.other_graphs_model(project, job)
     given = {"state": asked.state, "table": session.table_of(project), "causal": is_causal}
     st.html(parts.answer_card(ngm.explain(model, asked.name, evidence, do, others=others, **given)))
     if st.button("Print this answer"):
@@ -78,7 +74,7 @@ def show_answer(asked: Outcome) -> None:
 
 
 project, job, model = session.require_model("What if")
-is_causal = model.description.structure in project.cases.notebook().causal
+is_causal = project.cases.is_causal(model.description.structure)
 findings = Findings(project, model)
 if not is_causal:
     findings.drop_interventions()

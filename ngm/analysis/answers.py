@@ -17,7 +17,7 @@ from ngm.errors import InputError
 from ngm.models.beliefs import among_recorded
 from ngm.models.inputs import Evidence
 from ngm.models.questions import Inquiry
-from ngm.models.uncertainty.intervals import USUAL_LEVEL
+from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates
 from ngm.tables.bins import Floats
 from ngm.tables.conditions import described
 from ngm.tables.schema import Name
@@ -87,9 +87,10 @@ def explain(
     notes = scenario.unused(outcome)
     scenario, target = scenario.without(outcome), model.inputs.variable(outcome)
     inquiry = Inquiry(model, [model.inputs.question(scenario.evidence, scenario.do)])
-    estimates = inquiry.estimates(target).figure(asked.place)
+    [cells] = inquiry.cells([target])
+    estimates = inquiry.estimates_from(target, cells).figure(asked.place)
     figures = np.ravel([estimates.values, *estimates.interval(level)])
-    problems, cells = inquiry.problems(target)[0], inquiry.cells([target])[0][0]
+    problems, cells = inquiry.problems(target)[0], cells[0]
     findings, matches = {**scenario.evidence, **scenario.do}, None
     if table is not None:
         check_rows(model, table)
@@ -105,10 +106,10 @@ def explain(
     notes += _causal_notes(model, outcome, scenario) if causal or scenario.do else []
     notes += [*model.caveats(findings), about_the_table(model, asked)]
 
-    why, worth = _why(model, asked, Scenario(), 0), pd.DataFrame(columns=["bits", "share"])
     bulk, bins = None, asked.coding.bins
     if estimates.unsupported[0] == 1:
         figures[:], others = np.nan, None
+        why, worth = _why(model, asked, Scenario(), 0), pd.DataFrame(columns=["bits", "share"])
     else:
         why = _why(model, asked, scenario, figures[0])
         worth = expected_information(model, asked, scenario, shares := among_recorded(cells))
@@ -153,7 +154,8 @@ def _why(model: "Model", outcome: Outcome, scenario: Scenario, estimate: float) 
     if names:
         tried = [*map(scenario.without, names), *alone]
         inquiry = Inquiry(model, [model.inputs.question(s.evidence, s.do) for s in tried])
-        values = inquiry.estimates(model.inputs.variable(outcome.name), with_errors=False).values
+        [cells] = inquiry.cells([model.inputs.variable(outcome.name)])
+        values = Estimates.of(outcome.coding, cells, None).values
         figures = values[:, outcome.place].reshape(2, -1)
     columns = {"without": figures[0], "move": estimate - figures[0], "alone": figures[1]}
     why = pd.DataFrame(columns, pd.Index(names, dtype=object))

@@ -95,7 +95,7 @@ def compare_scenarios(
 def _contrast(
     name: str, values: Floats, low: Floats, high: Floats, estimates: Estimates
 ) -> dict[str, Floats]:
-    """Each value less the first, with an interval joined from the two (Zou and Donner's way).
+    """Each value less the first, with an interval joined from those of the two.
 
     That keeps the skew of a rare outcome's interval. Errors that both answers share cancel.
     """

@@ -123,13 +123,14 @@ class Inquiry:
         shares = ([doubt.share for doubt in own if doubt.affects(target)] for own in self.doubts)
         return np.array([max(own, default=0.0) for own in shares])
 
-    def estimates(self, target: int, with_errors: bool = True) -> Estimates:
-        """`[question, figure]`. Without errors, as in a model that has none, intervals are NaN."""
-        coding, [cells] = self._model.codings[target], self.cells([target])
-        errors = self.errors([target])[0] if with_errors and self._model.has_intervals else None
-        return Estimates.of(
-            coding, cells, errors, self.unsupported(target) if with_errors else None
-        )
+    def estimates(self, target: int) -> Estimates:
+        """`[question, figure]`. In a model without errors, the intervals are NaN."""
+        return self.estimates_from(target, self.cells([target])[0])
+
+    def estimates_from(self, target: int, cells: Floats) -> Estimates:
+        """`estimates`, for a caller that has the target's `cells` already."""
+        errors = self.errors([target])[0] if self._model.has_intervals else None
+        return Estimates.of(self._model.codings[target], cells, errors, self.unsupported(target))
 
     def _asked(
         self, ask: Conditionals, targets: Sequence[int], with_errors: bool

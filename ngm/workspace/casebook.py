@@ -51,6 +51,9 @@ class Casebook:
     def set_outcome(self, name: Name | None, state: State | None = None) -> None:
         self._change(lambda _: {"outcome": () if name is None else (name, state)})
 
+    def is_causal(self, structure: Structure) -> bool:
+        return structure in self.notebook().causal
+
     def affirm(self, structure: Structure, is_causal: bool) -> None:
         """It holds for exactly these arrows, so an edited graph must be affirmed again."""
         self._change(

@@ -40,7 +40,9 @@ def check(job: Job, project: Project, running: Run) -> None:
     """The model has seen every row, so a twin is made without some, and scored on those."""
     order = job.order()
     seen, unseen = hold_out(project.table(), order.columns)
-    graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)
+    graph = order.graph.structure.graph()
+    if not order.finds_own_graph:
+        graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)
     twin, _ = fit_with_graph(order, seen, graph, running.stop_if_cancelled, running.on_progress)
     result = score(twin, unseen)
     running.stop_if_cancelled()

@@ -4,13 +4,18 @@ import logging
 
 import streamlit as st
 
-from components import session, text
+from components import account, session, text
 from ngm.errors import InputError, describe_fault
 
 st.set_page_config(page_title="ngm", layout="wide")
-page = st.navigation(
-    [st.Page(path, title=title) for title, path in session.PAGES.items()], position="top"
-)
+if account.may_enter():
+    pages = [st.Page(path, title=title) for title, path in session.PAGES.items()]
+    pages += [st.Page(account.sign_out, title="Sign out")] if account.name() else []
+    page = st.navigation(pages, position="top")
+else:  # whichever page was asked for
+    paths = [path.removeprefix("views/").removesuffix(".py") for path in session.PAGES.values()]
+    pages = [st.Page(account.entrance, title="ngm", url_path=path) for path in paths]
+    page = st.navigation(pages, position="hidden")
 text.add_styles()
 try:
     page.run()

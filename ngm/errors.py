@@ -9,6 +9,14 @@ class InputError(ValueError):
     """A problem with what the user supplied. The message names the cause and the next step."""
 
 
+class ChoiceNeeded(InputError):
+    """The input can be read in several ways, of which the user must name one."""
+
+    def __init__(self, message: str, choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.choices = list(choices)
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message: `'a', 'b' and 3 more`."""
     quoted = [f"'{item}'" for item in items]
@@ -24,6 +32,6 @@ def nearest(name: object, choices: Iterable[object]) -> str:
     return listing(by_spelling[spelling] for spelling in close)
 
 
-def describe_fault(error: Exception) -> str:
+def describe_fault(error: BaseException) -> str:
     """Where an unexpected error arose, without its message, which could quote a patient's data."""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__

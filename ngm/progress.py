@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 
 class Progress(Record):
@@ -37,6 +37,7 @@ class Reporter:
         self._on_progress = on_progress
         self._step = 0
         self._started = 0.0
+        self._resumed = 0
         self._last = Progress(step=0, steps=steps)
 
     def step(self, held_out_loss: float | None = None, skipped: int = 0) -> None:
@@ -46,12 +47,19 @@ class Reporter:
         self._started = self._started or time.monotonic()  # the first step is untypically slow
         if self._on_progress is not None:
             step, steps = self._step, self._steps
-            pace = (time.monotonic() - self._started) / (step - 1) if step > 1 else None
+            timed = step - self._resumed - 1
+            pace = (time.monotonic() - self._started) / timed if timed > 0 else None
             left = None if pace is None else pace * (steps - step)
             self._last = Progress(
                 step=step, steps=steps, seconds_left=left, held_out_loss=held_out_loss
             )
             self._on_progress(self._last)
+
+    def resume(self, steps: int, skipped: int = 0) -> None:
+        """So many steps were done before an interruption."""
+        self._step += steps
+        self._resumed += steps
+        self._steps -= skipped
 
     def every(self, steps: int) -> OnProgress:
         """A listener for quicker work, so many of whose steps count as one here."""

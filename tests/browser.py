@@ -18,6 +18,7 @@ PLACES = [
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
 ]
 PATIENCE_MS = 90_000
+TOKEN = "a-token-for-the-tests"
 ODD_NAME = "![x](http://127.0.0.1:9/a.png) **b** <i>c</i> :smile:"
 ODD_STATES = ["> 65", "<img src=http://127.0.0.1:9/b.png>", "=1+1", "$a$ _b_"]
 
@@ -27,13 +28,28 @@ def find_chromium():
     return next((path for path in found if path and Path(path).exists()), None)
 
 
-@contextlib.contextmanager
-def server(workspace, folder):
-    """The `ngm` command, started in `folder`. Yields its port."""
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = ["--no-browser", "--port", str(port), "--workspace", str(workspace)]
-    process = subprocess.Popen([sys.executable, "-P", "-m", "ngm", *options], cwd=folder)
+        return probe.getsockname()[1]
+
+
+def start_server(workspace, folder, port, *options):
+    """The `ngm` command, started in `folder`, with its output in `server.log` there."""
+    usual = ["--no-browser", "--port", str(port), "--workspace", str(workspace)]
+    with (Path(folder) / "server.log").open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "ngm", *map(str, options), *usual],
+            cwd=folder,
+            env=os.environ | {"NGM_TOKEN": TOKEN},
+            stdout=log,
+            stderr=log,
+        )
+
+
+@contextlib.contextmanager
+def server(workspace, folder, *options, port=None):
+    """Yields its port, once it answers."""
+    process = start_server(workspace, folder, port := port or free_port(), *options)
     try:
         for _ in range(600):
             with contextlib.suppress(OSError):
@@ -98,13 +114,13 @@ class Dashboard:
 
 
 @contextlib.contextmanager
-def dashboard(port):
+def dashboard(port, path=f"?token={TOKEN}"):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium())
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
         page.set_default_timeout(PATIENCE_MS)
         opened = Dashboard(page)
-        page.goto(f"http://127.0.0.1:{port}")
+        page.goto(f"http://127.0.0.1:{port}/{path}")
         opened.settle()
         yield opened

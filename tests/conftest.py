@@ -85,6 +85,7 @@ def ui(tmp_path):
         hosts = {place.netloc for place in places if place.scheme not in ("blob", "data")}
         assert hosts == {f"127.0.0.1:{port}"}
         assert opened.script_errors == []
+        assert "File " not in (log := (tmp_path / "server.log").read_text()), log
 
 
 @pytest.fixture

@@ -1,35 +1,41 @@
 """The command, and the package as it is shipped."""
 
-import os
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-from streamlit import config, net_util
-from streamlit.web import bootstrap
-
-from ngm.launch import serve
-
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_server_is_private_whatever_the_users_own_settings(tmp_path, monkeypatch):
+def test_the_server_is_private_whatever_the_users_own_settings(tmp_path):
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "config.toml").write_text(
         '[server]\naddress = "0.0.0.0"\n[browser]\ngatherUsageStats = true\n'
     )
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(os, "environ", os.environ.copy())
-    monkeypatch.setattr(bootstrap, "run", lambda *arguments: None)
-    for lookup in ("get_external_ip", "get_internal_ip"):
-        monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))
-    serve(None, False, tmp_path / "workspace")
-    assert config.get_option("server.address") == "127.0.0.1"
-    assert config.get_option("browser.gatherUsageStats") is False
-    assert config.get_option("client.showErrorDetails") == "none"
-    assert net_util.get_external_ip() is None and net_util.get_internal_ip() is None
+    code = """
+import logging, pathlib, warnings
+from streamlit import config, net_util
+from streamlit.web.server.starlette.starlette_server import UvicornRunner
+from ngm.server.launch import serve
+
+UvicornRunner.run = lambda _: None
+serve(None, False, pathlib.Path("workspace"))
+names = "server.address", "browser.gatherUsageStats", "client.showErrorDetails"
+print(*map(config.get_option, names), net_util.get_external_ip.__module__)
+cell = "a patient's " + "value"
+warnings.warn(cell)
+try:
+    int(cell)
+except ValueError:
+    logging.getLogger("streamlit.any").exception("Cannot read %s", cell)
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.stdout.split() == ["127.0.0.1", "False", "none", "ngm.server.launch"]
+    assert "ValueError" in result.stderr and "UserWarning" in result.stderr
+    assert "patient's value" not in result.stderr
 
 
 def test_a_bad_workspace_gives_one_line(tmp_path):

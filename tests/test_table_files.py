@@ -1,17 +1,21 @@
 import contextlib
 import csv
+import datetime
 import decimal
 import gzip
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ngm
-from ngm.tables import delimited
+from ngm.tables import sources
 from ngm.tables.export import csv_bytes
 
 CLEAN = "town,weight,visits\nZürich,70.5,3\nGenève,81.25,\nBern,64,12\n"
@@ -20,8 +24,28 @@ EXPECTED = pd.DataFrame(
 )
 
 
-def read(content):
-    return ngm.read_table(io.BytesIO(content if isinstance(content, bytes) else content.encode()))
+ROWS = [["Zürich", 70.5, 3], ["Genève", 81.25], ["Bern", "64", 12]]
+
+
+def read(content, **options):
+    return ngm.read_table(
+        io.BytesIO(content if isinstance(content, bytes) else content.encode()), **options
+    )
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "d/m/yy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    return file.getvalue()
+
+
+def zipped(name, content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
 
 
 def column(*cells, name="x"):
@@ -48,8 +72,10 @@ def column(*cells, name="x"):
         CLEAN.replace("weight", " weight "),
         CLEAN.replace("81.25,", "81.25,NA"),
         EXPECTED.to_parquet(),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        workbook(Visits=[["Clinic export"], [], list(EXPECTED), *ROWS], Empty=[]),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_files_as_people_save_them(content):
     pd.testing.assert_frame_equal(read(content), EXPECTED)
@@ -72,18 +98,99 @@ def test_files_as_people_save_them(content):
         (b"PK\x03\x04rest", "Excel"),
         (b"PAR1rest", "Parquet file is damaged"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
+        (zipped("table.csv", CLEAN), "ZIP archive"),
+        (workbook(A=[list(EXPECTED), *ROWS, ["Total", 215.75, 15]]), "Line 5 starts with 'Total'"),
+        (b"$FL2" + bytes(200), "SPSS file is damaged"),
+        (",".join(f"c{n}" for n in range(5_001)) + "\n" + "1," * 5_000 + "1", "limit is 5,000"),
+        (gzip.compress(b"1\n" * 2**20, mtime=0) * 4_000, "20,000,000 rows"),
+        (gzip.compress(bytes(2**22), mtime=0) * 4_000, "no lines"),
     ],
-    ids=range(14),
+    ids=range(20),
 )
 def test_problems_are_named(content, message):
     with pytest.raises(ngm.InputError, match=message):
         read(content)
 
 
-def test_a_file_past_the_limit_is_refused_even_when_compressed(monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_BYTES", 1_000)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda raw: zipped("xl/workbook.xml", raw)])
+def test_a_file_past_the_limit_is_refused_even_when_compressed(monkeypatch, pack):
+    monkeypatch.setattr(sources, "MAX_BYTES", 1_000)
     with pytest.raises(ngm.InputError, match="more than"):
-        read(gzip.compress(b"a,b\n" * 1_000))
+        read(pack(b"a,b\n" * 1_000))
+
+
+def test_a_workbook_asks_for_its_sheet_and_keeps_dates_codes_and_headings():
+    visits = [
+        ["", "", "Visit 1", "", "Visit 2"],
+        ["born", "code", "BP", "HR", "BP", "HR", "site"],
+        [datetime.date(1950, 3, 4), "007", 120, 60, 0.1 + 0.2, 61, True],
+        [datetime.date(1961, 5, 6), "250.10", 130, 70, 131, 71, False],
+    ]
+    content = workbook(Notes=[["About"], ["this file"]], Visits=visits)
+    with pytest.raises(ngm.InputError, match="sheets: 'Notes', 'Visits'"):
+        read(content)
+    with pytest.raises(ngm.InputError, match="no sheet 'x'"):
+        read(content, sheet="x")
+    table = read(content, sheet="Visits")
+    assert list(table)[2:6] == ["Visit 1 BP", "Visit 1 HR", "Visit 2 BP", "Visit 2 HR"]
+    assert table.iloc[0].tolist() == ["1950-03-04", "007", 120, 60, 0.3, 61, True]
+    assert "not 'Notes'" in table.attrs["notes"][0]
+
+
+def test_spss_labels_become_states_and_its_codes_blanks(tmp_path):
+    grams = [3_000.0 + 50 * n for n in range(9)]
+    stored = pd.DataFrame(
+        {
+            "pain": [3.0, 1, 2, 9, 1, 1, 2, 3, 3, 1],
+            "grams": [*grams, 9_999],
+            "income": [*grams, -8],
+            "cigarettes": [0.0, 0, 1, 2, 5, 10, 12, 20, 30, 40],
+        }
+    )
+    pyreadstat.write_sav(
+        stored,
+        tmp_path / "a.sav",
+        column_labels={"grams": "Birthweight"},
+        variable_value_labels={
+            "pain": {1: "None", 2: "Mild", 3: "Severe", 9: "Refused"},
+            "grams": {9_999: "Not weighed"},
+            "cigarettes": {0: "None"},
+        },
+        missing_ranges={"pain": [9], "income": [{"lo": -9, "hi": -1}]},
+        variable_measure={"pain": "ordinal"},
+    )
+    table = ngm.read_table(tmp_path / "a.sav")
+    pain = ngm.Schema.infer(table)["pain"]
+    assert (pain.kind, pain.states) == ("ordered", ("None", "Mild", "Severe"))
+    assert table["pain"][0] == "Severe" and pd.isna(table["pain"][3])
+    assert table["grams"].equals(pd.Series([*grams, None])) and table["grams"].equals(
+        table["income"]
+    )
+    assert table["cigarettes"].tolist() == stored["cigarettes"].tolist()
+    assert table.attrs["descriptions"] == {"grams": "Birthweight"}
+
+
+def test_stata_and_sas_files(tmp_path):
+    stored = pd.DataFrame(
+        {"sex": [1, 2, "a"], "dose": [0.1, "b", 2.5], "town": ["Zürich", "", "Bern"]}
+    )
+    pyreadstat.write_dta(
+        stored,
+        tmp_path / "a.dta",
+        variable_value_labels={"sex": {1: "female", 2: "male"}},
+        missing_user_values={"sex": ["a"], "dose": ["b"]},
+    )
+    rows = ngm.read_table(tmp_path / "a.dta").astype(object).fillna("").to_numpy().tolist()
+    assert rows == [["female", 0.1, "Zürich"], ["male", "", ""], ["", 2.5, "Bern"]]
+    pyreadstat.write_xport(EXPECTED, tmp_path / "a.xpt")
+    pd.testing.assert_frame_equal(ngm.read_table(tmp_path / "a.xpt"), EXPECTED)
+    pd.DataFrame({"dose": np.float32([0.1, 2.3])}).to_stata(tmp_path / "b.dta", write_index=False)
+    assert ngm.read_table(tmp_path / "b.dta")["dose"].tolist() == [0.1, 2.3]
+
+
+def test_a_models_schema_keeps_codes_that_look_like_numbers():
+    schema = ngm.Schema.infer(pd.DataFrame({"illness": ["007", "250.1", "250.10"]}))
+    assert read("Illness,n\n250.10,1\n", schema=schema)["Illness"][0] == "250.10"
 
 
 @pytest.mark.parametrize(
@@ -144,7 +251,7 @@ def test_downloads_keep_formulas_as_text():
     assert rows[1][1] == "-1"
 
 
-@given(st.binary(max_size=60) | st.text(',;\t"\n .-1a0é', max_size=60))
+@given(st.binary(max_size=60) | st.text(',;\t"\n .-/1a0é', max_size=60))
 def test_any_content_gives_a_table_or_an_input_error(content):
     with contextlib.suppress(ngm.InputError):
         table = read(content)

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import networkx as nx
 import numpy as np
@@ -15,8 +14,9 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project, is_current
-from ngm.workspace.records import Case, ComparisonOrder, Recipe, Status
+from ngm.workspace.records import Case, ComparisonOrder, Recipe
 from ngm.workspace.samples import SAMPLES
+from waiting import wait_until
 
 
 @pytest.fixture
@@ -32,13 +32,6 @@ def table(asia_table):
 @pytest.fixture
 def project(workspace, table):
     return Project.create(workspace, "asia", table)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(project, table):
@@ -58,7 +51,7 @@ def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(proj
     assert answered.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-3)
 
     assert is_current(job.order(), project.record())
-    project.set_schema(table, project.record().columns.with_kind("xray", "left out"))
+    project.change_schema(table, lambda _: project.record().columns.with_kind("xray", "left out"))
     assert not is_current(job.order(), project.record())
     assert "xray" not in project.record().graph.structure.names
 
@@ -107,22 +100,12 @@ def test_cancelling_stops_the_worker(project, table):
         assert not job.model_path.exists()
 
 
-def test_a_worker_that_died_is_reported(project, table):
-    job = project.train(table)
-    wait_until(lambda: job.status().state == "training")
-    job.cancel()
-    with job.lock().acquire(timeout=60):
-        (job.folder / "cancel").unlink()
-        job.report(Status(state="training"))  # what a killed worker leaves behind
-    assert job.status().state == "failed"
-
-
 def test_a_refused_change_leaves_the_project_as_it_was(project, table):
     before = project.record()
     with pytest.raises(ngm.InputError, match="nearest: 'smoke'"):
         project.add_graph(table, nx.Graph([("smok", "lung")]), "uploaded")
     with pytest.raises(ngm.InputError, match="cannot be a number"):
-        project.set_schema(table, before.columns.with_kind("smoke", "number"))
+        project.change_schema(table, lambda _: before.columns.with_kind("smoke", "number"))
     assert project.record() == before
 
 
@@ -153,7 +136,7 @@ def test_graphs_are_kept_by_name_and_edits_are_undone_in_turn(project, table):
         history.append(arrows())
         project.graphs.edit("Expert", table, edit)
     assert arrows() == {("lung", "smoke")}
-    project.set_schema(table, project.record().columns.with_kind("dysp", "left out"))
+    project.change_schema(table, lambda _: project.record().columns.with_kind("dysp", "left out"))
     for before in reversed(history):
         project.graphs.undo("Expert", table)
         assert arrows() == before
@@ -167,9 +150,9 @@ def test_rules_and_edits_survive_column_changes_and_bind_a_bayesian_network(proj
     for edit in [("smoke", "bronc", None), ("xray", "asia", "undirected")]:
         project.graphs.edit(project.record().graph.name, table, edit)
     before = project.record().graph.structure
-    project.set_schema(table, columns.with_kind("asia", "left out"))
+    project.change_schema(table, lambda _: columns.with_kind("asia", "left out"))
     assert "asia" not in project.record().graph.structure.names
-    project.set_schema(table, columns)
+    project.change_schema(table, lambda _: columns)
     assert project.record().graph.structure == before
 
     job = project.train(table, recipe=Recipe(kind="bayesian"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from components import text
 from ngm.tables.conditions import Finding
-from ngm.tables.schema import label
+from ngm.tables.values import label
 
 if TYPE_CHECKING:
     from ngm.models.beliefs import Belief

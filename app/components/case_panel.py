@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import streamlit as st
 
 from components import session, text
 from components.findings import Findings
 from ngm.tables.conditions import described
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
 
@@ -18,11 +19,17 @@ _PREVIEWED = 6
 
 
 def show(
-    project: Project, model: "Model", findings: Findings, outcome: Name | None, is_causal: bool
+    project: Project,
+    model: "Model",
+    findings: Findings,
+    outcome: Name | None,
+    is_causal: bool,
+    table: pd.DataFrame | None,
 ) -> None:
     findings.show_findings()
     with st.container(horizontal=True, gap="xsmall"):
-        _load_row(project, model, findings, outcome)
+        if table is not None:
+            _load_row(table, model, findings, outcome)
         _save(project, findings)
         findings.show_clearing()
     session.show_problem()
@@ -54,11 +61,12 @@ def show(
             findings.show_interventions()
 
 
-def _load_row(project: Project, model: "Model", findings: Findings, outcome: Name | None) -> None:
+def _load_row(
+    table: pd.DataFrame, model: "Model", findings: Findings, outcome: Name | None
+) -> None:
     popover = session.closable("Load a row", "row", lazy=True)
     if not popover.open:
         return
-    table = session.table_of(project)
 
     def load() -> None:
         row = table.iloc[[st.session_state["row-number"] - 1]].astype(object).iloc[0]

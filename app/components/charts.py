@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 
 from ngm.report.plots import COLOURS as COLOURS
 from ngm.report.plots import Axis, Plot
-from ngm.tables.schema import label
+from ngm.tables.values import label
 
 _DECADES = 3
 

@@ -1,45 +1,92 @@
 """Reviewing and correcting a project's columns."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
-from components import session, text
+from components import column_editor, session, text
 from ngm.models.beliefs import Belief
 from ngm.tables.bins import without_strays
+from ngm.tables.column import KINDS, Column
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import KINDS, Column, Schema, as_numbers, label, span
+from ngm.tables.proposals import unsettled_date
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, as_numbers, label, span
 from ngm.workspace.projects import Project
+from ngm.workspace.records import ProjectRecord
 
 _KIND_HELP = (
     "Double-click to change. A **category** is a set of labels; **ordered** labels run from low to "
     "high; a **number** is measured; a column that is **left out** is not used at all."
 )
+_WEIGHTS = {
+    "survey": "A survey weight: how many people this one patient stands for",
+    "count": "A count: how many patients are in this row",
+}
 _MOST_BARS = 30
 _MOST_ROWS_UNSCROLLED = 150
+_MOST_QUESTIONS = 3
 
 
-def review(project: Project, schema: Schema) -> None:
-    rows = [_summary(project.folder.name, c.model_dump_json(), project, c) for c in schema.columns]
+def review(project: Project, record: ProjectRecord) -> None:
+    schema, table, save = record.columns, session.table_of(project), partial(_save, project)
     revision = st.session_state.setdefault("column-edits", 0)
     key = f"columns:{project.folder.name}:{revision}"
+    proposed = (c for c in schema.left_out if not schema.is_chosen(c.name))
+    unsettled = [c for c in proposed if "dates" in c.reason and unsettled_date(table[c.name])]
+    for column in unsettled[:_MOST_QUESTIONS]:
+        with st.container(border=True):
+            column_editor.ask_date_order(column, table[column.name], f"{key}:{column.name}", save)
 
-    def edited() -> None:
-        changed = schema
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = st.selectbox(
+            "Adjust a column",
+            schema.names,
+            index=None,
+            format_func=str,
+            key=f"adjust:{project.folder.name}",
+            placeholder="Adjust a column: rename, merge or order its values, or mark missing codes",
+            label_visibility="collapsed",
+        )
+        _weigh_rows(schema, key, save)
+        if record.notes:
+            with st.popover(f"How the file was read ({text.count(len(record.notes), 'note')})"):
+                st.text("\n".join(record.notes))
+    with st.container():  # always there, so that the table below keeps its place
+        session.show_problem()
+        if name is not None:
+            with st.container(border=True):
+                column_editor.show(schema[name], table[name], f"{key}:one:{name}", save)
+    _overview(project, record, key)
+
+
+def _overview(project: Project, record: ProjectRecord, key: str) -> None:
+    names = record.columns.names
+    rows = pd.DataFrame(
+        _summary(str(project.folder), c.model_dump_json(), project, c)
+        for c in record.columns.columns
+    )
+    if record.descriptions:
+        rows.insert(1, "Description", [record.descriptions.get(str(n), "") for n in names])
+
+    def with_kinds(schema: Schema) -> Schema:
         for row, cells in st.session_state[key]["edited_rows"].items():
-            changed = changed.with_kind(schema.names[int(row)], cells["Kind"])
-        _save(project, changed)
+            schema = schema.proposed_as(names[int(row)], cells["Kind"], session.table_of(project))
+        return schema
 
-    session.show_problem()
-    _order_states(project, schema)
     st.data_editor(
-        pd.DataFrame(rows),
+        rows,
         key=key,
-        on_change=edited,
+        on_change=_save,
+        args=(project, with_kinds),
         hide_index=True,
         height=35 * min(len(rows), _MOST_ROWS_UNSCROLLED) + 38,
-        disabled=["Column", "Spread", "Values", "Blank"],
+        disabled=[name for name in rows if name != "Kind"],
         placeholder="",
         column_config={
+            "Description": st.column_config.TextColumn(width=240),
             "Kind": st.column_config.SelectboxColumn(
                 "Kind", options=KINDS, required=True, help=_KIND_HELP, width=100
             ),
@@ -52,30 +99,35 @@ def review(project: Project, schema: Schema) -> None:
     )
 
 
-def _order_states(project: Project, schema: Schema) -> None:
-    if not (ordered := [column.name for column in schema.columns if column.kind == "ordered"]):
-        return
-    with st.expander("Change the order of an ordered column"):
-        left, middle, right = st.columns([2, 5, 1], vertical_alignment="bottom")
-        name = left.selectbox("Column", ordered, format_func=str)
-        states = schema[name].states
-        order = middle.multiselect("Pick every value, lowest first", states, format_func=label)
-        right.button(
-            "Set order",
-            disabled=len(order) < len(states),
-            on_click=_save,
-            args=(project, schema.with_kind(name, "ordered", order)),
+def _weigh_rows(schema: Schema, key: str, save: column_editor.Save) -> None:
+    weight = schema.weight
+    with session.closable("Row weights", key), st.form(f"{key}:weights", border=False):
+        names: list[Name] = ["", *schema.names]
+        name = st.selectbox(
+            "The column with each row's weight",
+            names,
+            index=names.index(weight.column if weight else ""),
+            format_func=lambda own: str(own) or "None: every row counts once",
         )
+        is_count = weight is not None and weight.kind == "count"
+        kind = st.radio("It holds", list(_WEIGHTS), int(is_count), _WEIGHTS.__getitem__)
+        if st.form_submit_button("Use these weights", type="primary"):
+            save(
+                lambda own: own.with_weight(name or None, "count" if kind == "count" else "survey")
+            )
+            session.close_popovers()
+            st.rerun()
 
 
-def _save(project: Project, schema: Schema) -> None:
+def _save(project: Project, change: Callable[[Schema], Schema]) -> None:
     st.session_state["column-edits"] += 1  # a fresh editor shows what was really saved
-    session.attempt(project.set_schema, session.table_of(project), schema)
+    session.attempt(lambda: project.change_schema(session.table_of(project), change))
 
 
 @st.cache_resource(max_entries=10_000, show_spinner=False)
 def _summary(project_key: str, column_key: str, _project: Project, _column: Column) -> dict:
     values = session.table_of(_project)[_column.name]
+    values = values if _column.kind == "left out" else _column.cleaned(values)
     row = {
         "Column": str(_column.name),
         "Kind": _column.kind,
@@ -87,6 +139,7 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
         return row
     coding = Coding.fit(_column, values)
     bars = Belief(coding, coding.frequencies).bars[:_MOST_BARS]
+    remarks = [_column.reason, _column.changed(renamed=()).changes]
     if _column.kind == "number":
         numbers = as_numbers(values.dropna())
         listed = span(numbers.min(), numbers.max())
@@ -95,11 +148,13 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
             listed = f"Dates from {first} to {last}, modelled as years with a fraction"
         if ((kept := without_strays(numbers)) != numbers).any():
             strays = text.count(int((kept != numbers).sum()), "far-out value")
-            listed += f"; {strays} will count as if within {span(kept.min(), kept.max())}"
+            remarks.append(f"{strays} will count as if within {span(kept.min(), kept.max())}")
+        parts = [listed, *remarks]
     else:
         joint = " → " if _column.kind == "ordered" else ", "
         listed = joint.join(map(label, _column.states[:_MOST_BARS]))
         if len(_column.states) > _MOST_BARS:
             listed = f"{len(_column.states):,} values: {listed}…"
-    note = f" ({_column.reason})" if _column.reason else ""
-    return row | {"Spread": (bars / bars.max()).round(3).tolist(), "Values": listed + note}
+        parts = [*remarks, listed]  # a long list would hide them
+    spread = (bars / bars.max()).round(3).tolist()
+    return row | {"Spread": spread, "Values": " · ".join(filter(None, parts))}

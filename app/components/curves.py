@@ -9,7 +9,8 @@ import plotly.graph_objects as go
 
 from components import text
 from components.charts import COLOURS, error_bars, escaped
-from ngm.tables.schema import Column, State
+from ngm.tables.column import Column
+from ngm.tables.values import State
 
 _GREY, _DENSITY, _BAND = "#7d838c", "rgba(140, 145, 153, 0.45)", "rgba(86, 180, 233, 0.16)"
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]

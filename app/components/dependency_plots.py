@@ -9,7 +9,7 @@ import streamlit as st
 from components import charts, curves, findings, text
 from ngm.tables.conditions import Finding
 from ngm.tables.export import csv_bytes
-from ngm.tables.schema import Name, label
+from ngm.tables.values import Name, label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Scoring the rows of an uploaded file. It is held in this tab's memory, and never stored."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
@@ -10,6 +10,7 @@ import ngm
 from components import text, uploads
 from ngm.analysis.outcomes import Outcome
 from ngm.errors import InputError
+from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.tables.export import csv_bytes
 
 if TYPE_CHECKING:
@@ -22,11 +23,12 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
     """`project` and `key` name the project and the model."""
     state = st.session_state.setdefault(f"scoring:{project}", {})
 
-    def keep(upload: UploadedFile) -> None:
-        state["to-score"], state["scored"] = (upload.name, ngm.read_table(upload)), (None, None)
+    def keep(upload: UploadedFile, /, **options: Any) -> None:
+        rows = ngm.read_table(upload, schema=model.schema, **options)
+        state["to-score"], state["scored"] = (upload.name, rows), (None, None)
 
-    help_text = "A CSV or Parquet file with some or all of the model's columns."
-    uploads.file_picker("Rows to score", help_text, keep)
+    help_text = "A table with some or all of the model's columns."
+    uploads.table_picker("Rows to score", help_text, keep)
     if "to-score" not in state:
         st.caption("Each row gets an estimate with its 90% interval. Your findings are not used.")
         return
@@ -47,8 +49,7 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
     notes = [summary, *scored.attrs["notes"], *rows.attrs["notes"]]
     text.notice(" ".join(notes), "warning" if flagged.any() else "note")
 
-    title = outcome.title if outcome.is_number else f"Chance of {outcome.title}"
-    names = [title, "90% interval, low", "90% interval, high", "Problem"]
+    names = outcome.headings(USUAL_LEVEL, rows)
     result = pd.concat([rows, scored.set_axis(names, axis=1)], axis=1)
     st.download_button(
         "Download the scored rows", lambda: csv_bytes(result), "scored.csv", on_click="ignore"

@@ -7,7 +7,7 @@ import streamlit as st
 from components import text
 from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, label, span
+from ngm.tables.values import Name, label, span
 
 _BLANK = OneOf(None)
 _KINDS: dict[type, str] = {Between: "between", OneOf: "one of", Not: "not"}

@@ -8,7 +8,7 @@ import streamlit as st
 from components import finding_editor, text
 from ngm.errors import InputError
 from ngm.tables.conditions import Finding, described
-from ngm.tables.schema import Name, State
+from ngm.tables.values import Name, State
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
 

@@ -9,7 +9,8 @@ import ngm
 from components import session, text
 from components.session import attempt
 from ngm.graphs.structure import EdgeKind, edges_of
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 from ngm.viewer.scene import spelled
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project
@@ -70,7 +71,7 @@ class Editor:
 
     def show_missing(self) -> None:
         key = self._graph.structure.model_dump_json() + self._schema.model_dump_json()
-        missing = _missing(self._project.folder.name, key, self._table, self._graph, self._schema)
+        missing = _missing(str(self._project.folder), key, self._table, self._graph, self._schema)
         if missing.empty:
             st.caption("The data show no clear dependence that this graph rules out.")
             return

@@ -9,7 +9,7 @@ from components import cards, text
 from ngm.analysis.outcomes import Outcome
 from ngm.errors import InputError
 from ngm.tables.conditions import Finding
-from ngm.tables.schema import Name, label
+from ngm.tables.values import Name, label
 
 if TYPE_CHECKING:
     from ngm.models.base import Model

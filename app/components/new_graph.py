@@ -11,7 +11,7 @@ from components import session, text
 from components.uploads import file_picker
 from ngm.errors import InputError
 from ngm.graphs.recovery.rules import Pair, Recovery
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.workspace.projects import Project
 
 _RESAMPLES = 50

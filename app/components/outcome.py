@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from ngm.analysis.outcomes import Outcome
-from ngm.tables.schema import label
+from ngm.tables.values import label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from components import text
 from ngm.tables.export import csv_bytes
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 _VERDICTS = {
     "differ": "Differ beyond the data's noise",

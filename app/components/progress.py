@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from components import text
+from ngm.workspace.records import Status
 from ngm.workspace.tasks import Task
 
 
@@ -20,8 +21,16 @@ def is_done(task: Task, activity: str) -> bool:
         watch(task, activity)
         st.caption("You can use the other pages, reload, or close the browser. It carries on.")
     elif status.state != "done":
-        text.notice(f"It did not finish. {status.message or 'It was cancelled.'}", "warning")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(f"It did not finish. {status.message or 'It was cancelled.'}", "warning")
+            offer_to_resume(task, status)
     return status.state == "done"
+
+
+def offer_to_resume(task: Task, status: Status) -> None:
+    if status.state == "failed" and st.button("Resume", key=f"resume:{task.folder.name}"):
+        task.resume()
+        st.rerun()
 
 
 def _show(task: Task, activity: str, state: Callable[[], object], before: object) -> None:

@@ -11,7 +11,7 @@ from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.encoding import Coding
 from ngm.tables.rules.checking import broken_rows, check_rules, suits
 from ngm.tables.rules.kinds import Formula, Implication, Ordering, Rule
-from ngm.tables.schema import Name, label
+from ngm.tables.values import Name, label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:
@@ -35,9 +35,16 @@ def offered(project: Project, model: "Model") -> dict[Rule, bool]:
     """Those that suit this model's columns, each with whether it is in use."""
     rules = project.cases.rules(model.rules)
     for rule in project.cases.notebook().added_rules:
-        if not suits(rule, session.table_of(project), model.codings):
+        if not suits(rule, _rows(project, model), model.codings):
             del rules[rule]
     return rules
+
+
+def _rows(project: Project, model: "Model") -> pd.DataFrame:
+    """Those that a rule is tried on: none, if the project has only the model."""
+    if project.record().has_table:
+        return model.schema.cleaned(session.table_of(project))
+    return pd.DataFrame(columns=model.variables)
 
 
 def show(project: Project, model: "Model", rules: dict[Rule, bool]) -> None:
@@ -86,7 +93,7 @@ def show(project: Project, model: "Model", rules: dict[Rule, bool]) -> None:
 
 
 def _broken(project: Project, model: "Model", rule: Rule) -> int:
-    return broken_rows(session.table_of(project), model.codings, [rule])[0]
+    return broken_rows(_rows(project, model), model.codings, [rule])[0]
 
 
 def _add(project: Project, model: "Model", in_use: list[Rule]) -> None:

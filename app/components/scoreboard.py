@@ -45,7 +45,7 @@ def _show(project: Project, jobs: list[Job], were_checking: int) -> None:
             text.notice(str(error), "problem")
             continue
         name = html.escape(recipes.full_title(job))
-        if order.columns != columns:
+        if not order.columns.models_like(columns):
             unranked[name] = "Trained on other columns, so it cannot be compared."
         elif score is None:
             unranked[name] = _why_no_score(job)

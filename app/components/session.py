@@ -1,5 +1,6 @@
 """The open project and its model, and what a page says when it lacks them."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Hashable
 from importlib import import_module
@@ -9,11 +10,10 @@ import pandas as pd
 import streamlit as st
 
 import ngm
-from components import recipes, text
+from components import account, recipes, text
 from ngm.errors import InputError
-from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.jobs import Job
-from ngm.workspace.projects import Project, is_current
+from ngm.workspace.projects import NO_TABLE, Project, is_current
 from ngm.workspace.records import ProjectRecord, Recipe
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ PAGES = {
     "Synthesize": "views/synthesize.py",
     "Report": "views/report.py",
 }
+OUT_OF_DATE = (
+    "Out of date: the columns or the graph have changed since this model was trained, and its "
+    "figures do not reflect that."
+)
 
 
 def open_project(project: Project) -> None:
@@ -40,7 +44,7 @@ def open_project(project: Project) -> None:
 
 def current_project() -> Project | None:
     """This tab's project. Its meaningless id is in the address, so that a reload keeps it."""
-    workspace = prepare_workspace()
+    workspace = account.workspace()
     wanted = st.session_state.get("project") or st.query_params.get("project")
     known = {project.folder.name: project for project in Project.all_in(workspace)}
     project = known.get(wanted or "") or Project.last_opened(workspace)
@@ -51,17 +55,30 @@ def current_project() -> Project | None:
     return project
 
 
-def require_project() -> Project:
-    return current_project() or needs("This page needs a table.", "Data", "Choose a table")
+def delete_project(project: Project) -> None:
+    """From the disk, and from this server's memory too."""
+    project.delete()
+    st.cache_resource.clear()
+    for key in list(st.session_state):
+        if project.folder.name in str(key) or key == "synthetic":
+            del st.session_state[key]
+
+
+def require_project(with_table: bool = True) -> Project:
+    project = current_project() or needs("This page needs a table.", "Data", "Choose a table")
+    if with_table and not project.record().has_table:
+        st.session_state["choosing-table"] = True
+        needs(NO_TABLE, "Data", "Upload the table")
+    return project
 
 
 def table_of(project: Project) -> pd.DataFrame:
-    return _table(project.folder.name, project)
+    return _table(str(project.folder), project)
 
 
-def require_model(title: str) -> tuple[Project, Job, "Model"]:
+def require_model(title: str, with_table: bool = True) -> tuple[Project, Job, "Model"]:
     """The project's chosen model, under the page's heading, with a warning if it is out of date."""
-    project = require_project()
+    project = require_project(with_table)
     record = project.record()
     job = project.chosen_job()
     if job is None:
@@ -75,11 +92,10 @@ def require_model(title: str) -> tuple[Project, Job, "Model"]:
     if order.recipe.kind == "published":
         text.notice(recipes.UNCALIBRATED, "warning")
     if not is_current(order, record):
-        text.notice(
-            "The columns or the graph have changed since this model was trained. "
-            "Train a new model to use the changes.",
-            "warning",
-        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(OUT_OF_DATE, "warning")
+            if st.button("Train it again", disabled=bool(project.running_jobs())):
+                start_training(project, order.seed, order.recipe)
     return project, job, model_of(job)
 
 
@@ -95,13 +111,15 @@ def choose_graph(project: Project, record: ProjectRecord) -> None:
 
 
 def model_of(job: Job) -> "Model":
-    return _model(job.folder.name, job)
+    return _model(str(job.folder), job)
 
 
 def other_graphs_model(project: Project, job: Job) -> dict[Hashable, "Model"]:
     """For the answer card: a model on another graph under its title, if there is one."""
-    other = project.other_graphs_job(job)
-    return {f"Model {recipes.full_title(other)}": model_of(other)} if other else {}
+    with contextlib.suppress(InputError):  # one that is damaged must not block this one
+        if other := project.other_graphs_job(job):
+            return {f"Model {recipes.full_title(other)}": model_of(other)}
+    return {}
 
 
 def needs(message: str, page: str, action: str) -> NoReturn:
@@ -162,12 +180,17 @@ def warm_up() -> None:
     threading.Thread(target=import_module, args=["ngm.models.loading"], daemon=True).start()
 
 
-# Tables and models never change once written, so a folder's unique name is a safe key.
-@st.cache_resource(max_entries=2, show_spinner="Opening the table…")
+# Tables and models never change once written, so a folder's path is a safe key. Its name is
+# not: an imported project keeps those of its models.
+@st.cache_resource(max_entries=4, show_spinner="Opening the table…")
 def _table(key: str, _project: Project) -> pd.DataFrame:
     return _project.table()
 
 
 @st.cache_resource(max_entries=8, show_spinner="Opening the model…")
 def _model(key: str, _job: Job) -> "Model":
-    return ngm.load(_job.model_path)
+    try:
+        return ngm.load(_job.model_path)
+    except InputError as error:
+        number = _job.order().number
+        raise InputError(f"Model {number}: {error} The Train page lists your models.") from error

@@ -20,7 +20,7 @@ from ngm.errors import InputError
 from ngm.viewer.overlay import overlay_scene
 from ngm.viewer.scene import Scene
 from ngm.workspace.jobs import ComparisonJob, Job
-from ngm.workspace.projects import Project
+from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import ComparisonOrder
 
 if TYPE_CHECKING:
@@ -98,7 +98,9 @@ def show_task(project: Project, task: ComparisonJob) -> None:
 
 
 @st.cache_resource(max_entries=4, show_spinner="Opening the models…")
-def comparison_of(titles: dict[str, str], _project: Project, _jobs: list[Job]) -> "Comparison":
+def comparison_of(
+    key: str, titles: dict[str, str], _project: Project, _jobs: list[Job]
+) -> "Comparison":
     models = {titles[job.folder.name]: session.model_of(job) for job in _jobs}
     return ngm.Comparison(models, session.table_of(_project))  # type: ignore[arg-type]
 
@@ -110,9 +112,9 @@ def overlaid(keys: list[str], _project: Project, _comparison: "Comparison") -> S
 
 
 def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | None) -> None:
-    keys = [job.folder.name for job in jobs]
+    keys = [str(job.folder) for job in jobs]
     short = recipes.short_titles(jobs)
-    comparison = comparison_of(short, project, jobs)
+    comparison = comparison_of(str(project.folder), short, project, jobs)
     if len(names := comparison.variables) < 2:
         session.needs("A plot needs at least two columns.", "Data", "Review the columns")
     pairs: pd.DataFrame | None = task.pairs() if task else None
@@ -132,6 +134,9 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
             )
             or view
         )
+    for job in jobs:
+        if not is_current(job.order(), project.record()):
+            text.notice(f"Model {job.order().number}. {session.OUT_OF_DATE}", "warning")
     for job in jobs if view != "Graphs" else []:
         if job.order().recipe.kind == "published":
             text.notice(f"Model {job.order().number}: {recipes.UNCALIBRATED}", "warning")
@@ -163,7 +168,7 @@ elif not titles:
         "trains a model on each, and ranks every pair of columns by how much they disagree. "
         "Models from the Train page can be plotted and compared here too."
     )
-if len({job.order().columns for job in chosen}) > 1:
+if not all(job.order().columns.models_like(chosen[0].order().columns) for job in chosen):
     raise InputError(
         "These models were trained on different columns. Choose others, or train again."
     )

@@ -1,90 +1,89 @@
 """Data: bring a table and review its columns."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-import ngm
-from components import columns, session, text
-from components.uploads import file_picker
-from ngm.errors import InputError, listing
-from ngm.workspace.folder import prepare_workspace
-from ngm.workspace.projects import Project
+from components import account, columns, project_list, session, text, uploads
+from components.project_list import switch_to
+from ngm.errors import listing
+from ngm.workspace.intake import open_file
+from ngm.workspace.projects import Project, is_current
+from ngm.workspace.records import ProjectRecord
 from ngm.workspace.samples import SAMPLES
 
 
-def switch_to(project: Project) -> None:
-    session.open_project(project)
-    st.session_state["choosing-table"] = False
-
-
 def choose_table(workspace: Path) -> None:
-    file_picker(
-        "Upload a table: CSV or Parquet, one row for each patient or case",
-        "The file is copied to your workspace folder on this computer, and goes nowhere else.",
-        lambda upload: switch_to(Project.create(workspace, upload.name, ngm.read_table(upload))),
+    def use(upload: UploadedFile, /, **options: Any) -> None:
+        switch_to(open_file(workspace, upload.name, upload, **options))
+
+    place = "on the server" if account.name() else "on this computer"
+    uploads.table_picker(
+        "Upload a table with one row for each patient or case",
+        f"The file is copied to your workspace {place}, and goes nowhere else. "
+        "For one that is too large to upload, run `ngm import FILE` there.",
+        use,
+    )
+    st.caption(
+        "CSV, Excel, Parquet, SPSS, Stata or SAS. An exported project or model opens here too."
     )
     st.subheader("Or try a sample", anchor=False)
-    for place, sample in zip(st.columns(len(SAMPLES), border=True), SAMPLES, strict=True):
-        place.markdown(f"**{sample.title}**\n\n{sample.summary}")
-        place.caption(sample.credit)
-        if place.button("Open", key=f"sample-{sample.stem}"):
+    for own, sample in zip(st.columns(len(SAMPLES), border=True), SAMPLES, strict=True):
+        own.markdown(f"**{sample.title}**\n\n{sample.summary}")
+        own.caption(sample.credit)
+        if own.button("Open", key=f"sample-{sample.stem}"):
             switch_to(sample.open_in(workspace))
             st.rerun()
 
 
-def list_projects(workspace: Path) -> None:
-    if projects := Project.all_in(workspace):
-        st.subheader("Your projects", anchor=False)
-    for project in projects:
-        key, name = project.folder.name, "the table"
-        with st.container(horizontal=True, vertical_alignment="center", border=True, key=key):
-            try:
-                record = project.record()
-                name = record.name
-                added = f"{record.created.astimezone():%d %b %Y, %H:%M}"
-                st.text(
-                    f"{record.name} · {text.count(record.rows, 'row')} · {added}", width="stretch"
-                )
-                if st.button("Open", key=f"open:{key}"):
-                    switch_to(project)
-                    st.rerun()
-            except InputError as error:
-                st.text(str(error), width="stretch")
-            warning = f"This removes ngm's copy of {name}, with its graph and its models."
-            if session.confirmed("Delete", warning, "Delete for good", key):
-                project.delete()
-                st.cache_resource.clear()
-                st.rerun()
-
-
-def review(project: Project) -> None:
-    title, actions = st.columns([3, 2], vertical_alignment="center")
-    with actions, st.container(horizontal=True, horizontal_alignment="right"):
-        if st.button("Other tables"):
-            st.session_state["choosing-table"] = True
-            st.rerun()
-        session.link("Graph", "See the graph", primary=False)
-        train = st.button(
-            "Train a model", type="primary", help="Finds a graph first, if there is none yet."
-        )
-    record = project.record()
+def summary(record: ProjectRecord) -> str:
     schema = record.columns
-    with title:
-        text.heading("Data", record.name)
-    if train:
-        session.start_training(project)
-    summary = (
+    words = (
         f"{text.count(record.rows, 'row')} read, and all are used. "
         f"{len(schema.modelled):,} of {text.count(len(schema.columns), 'column')} are used"
     )
-    if schema.left_out:
-        summary += f"; left out: {listing(column.name for column in schema.left_out)}"
-    text.notice(f"{summary}. Check each column's kind, and double-click it to change it.")
-    if record.notes:
-        with st.expander(f"How the file was read ({text.count(len(record.notes), 'note')})"):
-            st.text("\n".join(record.notes))
-    columns.review(project, schema)
+    weight = schema.weight and schema.weight.column
+    if left_out := [column.name for column in schema.left_out if column.name != weight]:
+        words += f"; left out: {listing(left_out)}"
+    if coded := [column.name for column in schema.modelled if column.missing]:
+        words += f". Some values of {listing(coded, 4)} count as not recorded"
+    if pooled := [column.name for column in schema.modelled if column.pooled]:
+        words += f". Rare values of {listing(pooled, 4)} are pooled"
+    weighted = f" {schema.weight}" if schema.weight else ""
+    return f"{words}.{weighted} Check each column's kind, and double-click it to change it."
+
+
+def review(project: Project) -> None:
+    title, actions = st.columns([2, 3], vertical_alignment="center")
+    actions = actions.container(horizontal=True, horizontal_alignment="right")
+    if actions.button("Other tables"):  # first, as the way out of a damaged project
+        st.session_state["choosing-table"] = True
+        st.rerun()
+    record = project.record()
+    with title:
+        text.heading("Data", record.name)
+    with actions:
+        project_list.menu(project, record.has_table)
+        if record.has_table:
+            session.link("Graph", "See the graph", primary=False)
+    if not record.has_table:
+        session.show_problem()
+        session.needs(
+            f"This project holds a model of {text.count(record.rows, 'row')}, without the rows "
+            "themselves. You can ask it what if, score files and draw synthetic rows.",
+            "What if",
+            "Ask what if",
+        )
+    help_text = "Finds a graph first, if there is none yet."
+    if actions.button("Train a model", type="primary", help=help_text):
+        session.start_training(project)
+    text.notice(summary(record))
+    with st.container():
+        if (job := project.chosen_job()) and not is_current(job.order(), record):
+            text.notice("Your model is out of date. Train a new one to use the changes.", "warning")
+    columns.review(project, record)
 
 
 current = session.current_project()
@@ -92,7 +91,9 @@ if current is None or st.session_state.get("choosing-table"):
     text.heading(
         "Start with a table", "Learn how its columns depend on each other, then ask what if."
     )
-    choose_table(prepare_workspace())
-    list_projects(prepare_workspace())
+    choose_table(workspace := account.workspace())
+    project_list.show(workspace)
+    if account.name():
+        text.aside(f"Signed in as {account.name()}. Your workspace is users/{workspace.name}.")
 else:
     review(current)

@@ -9,7 +9,8 @@ from components.graph_editor import Editor
 from components.session import attempt
 from ngm.errors import listing
 from ngm.export import WRITERS
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import Search

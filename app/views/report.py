@@ -8,6 +8,8 @@ import streamlit as st
 import ngm
 from components import outcome, recipes, scenarios, session, text
 from components.findings import Findings
+from ngm.errors import InputError
+from ngm.workspace.projects import is_current
 
 if TYPE_CHECKING:
     from ngm.models.base import Model
@@ -18,7 +20,7 @@ def comparison() -> "ngm.Comparison | None":
     for task in sorted(project.comparisons(), key=lambda task: job not in task.jobs()):
         jobs, pairs = task.jobs(), task.pairs()
         is_whole = pairs is not None and all(own.model_path.exists() for own in jobs)
-        if is_whole and jobs[0].order().columns == job.order().columns:
+        if is_whole and jobs[0].order().columns.models_like(job.order().columns):
             models: dict[Hashable, Model] = {
                 f"Model {recipes.full_title(own)}": session.model_of(own) for own in jobs
             }
@@ -50,8 +52,12 @@ named = scenarios.usable(
     {} if brief else notebook.scenarios, Findings(project, model).case, is_causal
 )
 tasks = [] if brief else project.validations()
-results = [task.result() for task in tasks if task.order().model == job.order()]
-validations = [result for result in results if result is not None]
+validations: list[ngm.Validation] = []
+for task in (task for task in tasks if task.order().model == job.order()):
+    try:
+        validations += filter(None, [task.result()])
+    except InputError as error:
+        text.notice(f"A validation is not in the report. {error}", "warning")
 compared = None if brief else comparison()
 
 side, main = st.columns([1, 3.6], gap="medium")
@@ -78,6 +84,7 @@ with side:
             validations=validations,
             settings=graph_settings(),
             brief=brief,
+            warning="" if is_current(job.order(), project.record()) else session.OUT_OF_DATE,
         )
     st.download_button(
         "Download the report",

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 import ngm
-from components import outcome, progress, rules, session, text
+from components import account, outcome, progress, rules, session, text
 from components.findings import Findings
 from ngm.errors import listing
 from ngm.models.synthesis import MAX_ROWS, Synthesis
@@ -63,7 +63,8 @@ def show_file(task: SynthesisJob) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             cases = " with findings" * (order.case != Case())
             size = f"{task.result_path.stat().st_size / 1e6:,.1f} MB"
-            text.aside(f"{order.rows:,} rows{cases}, seed {order.seed}, {size}: {task.result_path}")
+            place = "" if account.name() else f": {task.result_path}"
+            text.aside(f"{order.rows:,} rows{cases}, seed {order.seed}, {size}{place}")
             download(order, task.result_path.read_bytes)
             st.button("Delete the file", on_click=task.delete)
 
@@ -96,6 +97,7 @@ def show_rows(order: SynthesisOrder) -> None:
 
 
 def show_check(order: SynthesisOrder) -> None:
+    session.require_project()
     task = next((task for task in tasks if not task.order().suffix), None)
     row = st.container(horizontal=True, vertical_alignment="center")
     with row:
@@ -121,7 +123,7 @@ def show_check(order: SynthesisOrder) -> None:
         st.iframe(page, height=520, alt="The check of the synthetic rows")
 
 
-project, job, model = session.require_model("Synthesize")
+project, job, model = session.require_model("Synthesize", with_table=False)
 tasks = [task for task in project.syntheses() if task.order().model == job.folder.name]
 offered = rules.offered(project, model)
 side, main = st.columns([1, 4])

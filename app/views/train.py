@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, cast
 
 import streamlit as st
 
-from components import charts, recipes, scoreboard, session, text
+import ngm
+from components import charts, progress, recipes, scoreboard, session, text, uploads
 from ngm.errors import InputError
+from ngm.workspace.intake import add_model
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import Order, Status
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 def show_progress(job: Job, status: Status) -> None:
     if status.seconds_left is None:
-        stage = "Getting ready…"
+        stage = f"{status.message or 'Getting ready'}…"
     elif status.fraction == 1:
         stage = "Finishing…"
     else:
@@ -35,7 +37,9 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
     elif status.state == "cancelled":
         st.write("Cancelled.")
     else:
-        st.write(f"Trained in {text.duration(status.seconds)}.")
+        st.write(
+            f"Trained in {text.duration(status.seconds)}." if status.seconds else "From a file."
+        )
         if order.finds_own_graph:
             st.caption(
                 "The project's graph has no arrows, so this model found its own (Tabu search)."
@@ -43,6 +47,7 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
         if not is_current(order, project.record()):
             text.notice("Out of date: the columns or the graph have changed since.", "warning")
     with st.container(horizontal=True):
+        progress.offer_to_resume(job, status)
         if status.state == "done":
             chosen = job == project.chosen_job()
             label = "Ask what if" if chosen else "Use this model"
@@ -54,7 +59,8 @@ def show_result(project: Project, job: Job, order: Order, status: Status) -> Non
                 job.model_path.read_bytes,
                 file_name=f"model-{order.number}.ngm",
                 key=f"download:{key}",
-                help="A file for `ngm.load` in Python. It holds no rows of the table, but its "
+                help="A file for the `ngm` command, for Python or for another dashboard. "
+                "It holds no rows of the table, but its "
                 "summaries can reveal rare cases.",
             )
             if scoreboard.lacks_score(job) and st.button("Check it", key=f"check:{key}"):
@@ -113,6 +119,7 @@ def show_card(project: Project, job: Job, was_running: bool) -> None:
         except InputError as error:
             running = False
             text.notice(str(error), "problem")
+            st.button("Delete this model", key=f"damaged:{job.folder.name}", on_click=job.delete)
     if was_running and not running:
         st.rerun()
 
@@ -132,7 +139,6 @@ try:
     if action.button(
         "Train a model",
         type="secondary" if jobs else "primary",
-        disabled=bool(running),
         width="stretch",
     ):
         session.start_training(project, seed, recipe)
@@ -146,5 +152,17 @@ if not jobs:
 scoreboard.show(project, jobs)
 for job in jobs:
     st.fragment(show_card, run_every=1 if job in running else None)(project, job, job in running)
+for task in project.tasks(damaged=True):
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        text.notice(f"'{task.order_path}' is damaged, so that work cannot be shown.", "problem")
+        if session.confirmed("Delete", "This removes its folder.", "Delete it", task.folder.name):
+            task.delete()
+            st.rerun()
+with st.expander("Add a model from a file"):
+    uploads.file_picker(
+        "A .ngm model of this table",
+        "From `ngm fit`, from Python or from another dashboard.",
+        lambda upload: add_model(project, ngm.load(upload), session.table_of(project)),
+    )
 if jobs:
     session.warm_up()

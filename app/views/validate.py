@@ -12,11 +12,13 @@ from components import charts, outcome, progress, recipes, session, text, upload
 from ngm.analysis.outcomes import Outcome
 from ngm.analysis.splits import usual_folds
 from ngm.analysis.validation.result import Validation
+from ngm.errors import InputError
 from ngm.report import parts
 from ngm.report.plots import validation_plots
 from ngm.tables.export import csv_bytes
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.workspace.jobs import ValidationJob
+from ngm.workspace.projects import is_current
 from ngm.workspace.records import ValidationOrder, read_record
 
 SECOND_TABLE = 0
@@ -63,10 +65,10 @@ def choose_predictors(names: list[Name]) -> list[Name]:
 def choose_second_table() -> tuple[str, pd.DataFrame | None]:
     key = f"second-table:{project.folder.name}"
 
-    def keep(upload: UploadedFile) -> None:
-        st.session_state[key] = upload.name, ngm.read_table(upload)
+    def keep(upload: UploadedFile, /, **options: Any) -> None:
+        st.session_state[key] = upload.name, ngm.read_table(upload, schema=model.schema, **options)
 
-    uploads.file_picker("Second table", "Other patients, with the same columns.", keep)
+    uploads.table_picker("Second table", "Other patients, with the same columns.", keep)
     name, table = st.session_state.get(key, ("", None))
     if table is not None:
         text.aside(" ".join([f"{name}: {text.count(len(table), 'row')}.", *table.attrs["notes"]]))
@@ -129,9 +131,14 @@ def show_task(tasks: list[ValidationJob]) -> None:
             "Validation", list(titles), format_func=titles.__getitem__, label_visibility="collapsed"
         )
         task = tasks[list(titles).index(chosen)]
-        result = task.result()
+        try:
+            result = task.result()
+        except InputError as error:
+            text.notice(str(error), "problem")
+            st.button("Delete it", on_click=task.delete)
+            return
         if result is not None:
-            rows = result.predictions.reset_index().assign(row=lambda own: own["row"] + 1)
+            rows = result.numbered_predictions
             st.download_button(
                 "Download predictions",
                 lambda: csv_bytes(rows),
@@ -141,6 +148,8 @@ def show_task(tasks: list[ValidationJob]) -> None:
         if session.confirmed("Delete", "This removes the validation.", "Delete it", chosen):
             task.delete()
             st.rerun()
+    if task.order().model != job.order() and not is_current(task.order().model, project.record()):
+        text.notice(f"Model {task.order().model.number}. {session.OUT_OF_DATE}", "warning")
     if result is not None:
         show_result(result, chosen)
     elif progress.is_done(task, "Training again without the rows to test on"):

@@ -39,7 +39,7 @@ def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", Scene]:
 
 
 def show_bars() -> None:
-    baseline, scene = backdrop(job.folder.name, job, model)
+    baseline, scene = backdrop(str(job.folder), job, model)
 
     def on_click(node: int, bar: int) -> None:
         name = model.variables[node]
@@ -66,14 +66,15 @@ def show_answer(asked: Outcome) -> None:
         text.aside("Change or remove the finding that is named beside this.")
         return
     others = session.other_graphs_model(project, job)
-    given = {"state": asked.state, "table": session.table_of(project), "causal": is_causal}
+    given: dict = {"state": asked.state, "table": table, "causal": is_causal}
     st.html(parts.answer_card(ngm.explain(model, asked.name, evidence, do, others=others, **given)))
-    if st.button("Print this answer"):
+    if table is not None and st.button("Print this answer"):
         st.session_state["brief-report"] = True
         st.switch_page(session.PAGES["Report"])
 
 
-project, job, model = session.require_model("What if")
+project, job, model = session.require_model("What if", with_table=False)
+table = session.table_of(project) if project.record().has_table else None
 is_causal = project.cases.is_causal(model.description.structure)
 findings = Findings(project, model)
 if not is_causal:
@@ -90,7 +91,7 @@ with main.container(horizontal=True, vertical_alignment="center"):
     st.space("stretch")
     asked = outcome.choose(project, model, is_needed=view in ("Scenarios", "Score a file"))
 with side:
-    case_panel.show(project, model, findings, asked.name if asked else None, is_causal)
+    case_panel.show(project, model, findings, asked.name if asked else None, is_causal, table)
 with main:
     if view == "Bars":
         columns = st.columns([7, 3] if asked else 1)

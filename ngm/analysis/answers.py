@@ -20,7 +20,7 @@ from ngm.models.questions import Inquiry
 from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates
 from ngm.tables.bins import Floats
 from ngm.tables.conditions import described
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.wording import count, joined, percent
 
 if TYPE_CHECKING:
@@ -136,6 +136,8 @@ def explain(
 def about_the_table(model: "Model", outcome: Outcome) -> str:
     rows, base = count(model.description.rows, "row"), outcome.words(outcome.base_rate)
     whole = f"the mean is {base}" if outcome.is_number else f"{base} have {outcome.title}"
+    if (weight := model.description.weight) is not None and weight.kind == "survey":
+        rows += f", weighted by {weight.column}"
     return (
         f"These figures describe this table of {rows}, in which {whole}. "
         "They hold for other people only if those are like the table's."

@@ -23,7 +23,8 @@ from ngm.models.neural import NGM
 from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.progress import OnProgress, part_of
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, Schema, State, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name, State
 
 
 class Comparison:
@@ -43,7 +44,8 @@ class Comparison:
         self._first = comparable(models)
         for rows in [table] if held_out is None else [table, held_out]:
             check_rows(self._first, rows)
-        self.models, self.table, self.held_out = dict(models), table, held_out
+        self.models, self.held_out = dict(models), held_out
+        self.table = self._first.schema.typical_rows(table)
 
     @classmethod
     def of_graphs(

@@ -16,7 +16,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.significance import discoveries, is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding, Findings, encode
-from ngm.tables.schema import as_numbers
+from ngm.tables.values import as_numbers
 
 AGREE, DIFFER, TOO_LITTLE_DATA = "agree", "differ", "too little data"
 
@@ -38,7 +38,7 @@ def disagreements(
     if, besides, one's curve somewhere leaves the other's 90% interval, and the other way round.
     """
     codings, names = models[0].codings, models[0].variables
-    cells = encode(table, codings).cells
+    cells = encode(models[0].schema.typical_rows(table), codings).cells
     recorded = (cells >= 0).T.astype(np.float32)
     # Each is [on, target].
     gaps, widest, rows, freedom, runners_up = np.zeros((5, len(codings), len(codings)))
@@ -125,6 +125,7 @@ def favourites(
     """
     first = next(iter(models.values()))
     place = {name: at for at, name in enumerate(first.variables)}
+    unseen = first.schema.typical_rows(unseen)
     cells = encode(unseen, first.codings).cells
     found: list[tuple[Hashable, ...]] = [()] * len(pairs)
     for name, group in pairs[pairs["verdict"] != AGREE].groupby("on", sort=False):

@@ -12,7 +12,8 @@ from ngm.analysis.outcomes import Outcome
 from ngm.models.inputs import Evidence
 from ngm.tables.conditions import Between
 from ngm.tables.encoding import BLANK, UNKNOWN
-from ngm.tables.schema import Name, as_numbers
+from ngm.tables.values import Name, as_numbers
+from ngm.tables.weights import uneven_weights
 
 if TYPE_CHECKING:
     from ngm.models.base import Model
@@ -37,7 +38,7 @@ class Matches:
     @classmethod
     def of(cls, model: "Model", table: pd.DataFrame, outcome: Outcome, findings: Evidence) -> Self:
         question = model.inputs.question(findings)
-        flags = {}
+        table, flags = model.schema.modelled_rows(table), {}
         widened: dict[Name, Between] = {}
         for name, finding in findings.items():
             variable = model.inputs.variable(name)
@@ -56,12 +57,14 @@ class Matches:
             elif cell != UNKNOWN:
                 flags[name] = coding.encode(table[name])[0] == cell
         matching = _all(list(flags.values()), len(table))
-        values = table[outcome.name][matching].dropna()
+        counted = matching & table[outcome.name].notna().to_numpy()
+        values, weights = table[outcome.name][counted], uneven_weights(table, model.schema.weight)
         if outcome.is_number:
             figures = as_numbers(values)
         else:
             figures = outcome.coding.encode(values)[0] == outcome.coding.states.index(outcome.state)
-        rate = float(figures.mean()) if len(figures) else np.nan
+        weights = None if weights is None else weights[counted]
+        rate = float(np.average(figures, weights=weights)) if len(figures) else np.nan
         return cls(
             len(figures), rate, widened, [] if matching.any() else _fewest(flags, len(table))
         )

@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Integers, without_strays
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import as_numbers
+from ngm.tables.values import as_numbers
 
 _TAIL = 0.025
 

@@ -1,6 +1,7 @@
 """The one figure that a question is about: a state's chance, or a number's mean."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,7 +11,7 @@ import pandas as pd
 
 from ngm.errors import InputError, listing
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, State, label
+from ngm.tables.values import Name, State, label
 from ngm.wording import number, percent
 
 _YES = ("yes", "y", "true", "t")
@@ -52,6 +53,14 @@ class Outcome:
     @property
     def title(self) -> str:
         return f"Mean {self.name}" if self.is_number else f"{self.name} = {label(self.state)}"
+
+    def headings(self, level: float, taken: Container[object]) -> list[str]:
+        """For the columns of `score_rows`, beside a table that has these already."""
+        title = self.title if self.is_number else f"Chance of {self.title}"
+        names = [title, f"{level:.0%} interval, low", f"{level:.0%} interval, high", "Problem"]
+        while any(name in taken for name in names):
+            names = [f"{name} (new)" for name in names]
+        return names
 
     @property
     def base_rate(self) -> float:

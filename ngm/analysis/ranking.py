@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import pandas as pd
 
 from ngm.significance import is_worse
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 
 class Score(Record):

@@ -12,7 +12,7 @@ from ngm.errors import InputError
 from ngm.models.questions import Inquiry
 from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates
 from ngm.tables.bins import Floats
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 if TYPE_CHECKING:
     from ngm.models.base import Model

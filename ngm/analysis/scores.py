@@ -53,6 +53,8 @@ def check_rows(model: Model, rows: pd.DataFrame) -> None:
 def score(model: Model, rows: pd.DataFrame) -> Score:
     """The questions depend only on the rows and the number of variables."""
     check_rows(model, rows)
+    if (weight := model.schema.weight) is not None and weight.column in rows:
+        rows = model.schema.typical_rows(rows)
     findings = encode(rows, model.codings)
     if (unreadable := findings.cells == INVALID).any():
         names = [

@@ -8,11 +8,12 @@ import pandas as pd
 
 from ngm.analysis.outcomes import Outcome
 from ngm.errors import InputError, listing
-from ngm.graphs.names import letters
 from ngm.models.uncertainty.doubts import never_together
 from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates, tail
+from ngm.progress import OnProgress, Progress
 from ngm.tables.encoding import INVALID, UNKNOWN, Findings
-from ngm.tables.schema import Name, Schema, label, plain_state
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, label, letters, plain_state
 
 if TYPE_CHECKING:
     from ngm.models.base import Model
@@ -27,6 +28,7 @@ def score_rows(
     *,
     state: object = None,
     level: float = USUAL_LEVEL,
+    on_progress: OnProgress | None = None,
 ) -> pd.DataFrame:
     """Each row's `estimate`, `low`, `high` and `problem`. What cannot be answered is NaN.
 
@@ -58,6 +60,8 @@ def score_rows(
         figures[:, at[list(conflicts)]] = np.nan
         for row, words in conflicts.items():
             problems[at[row]].append(words)
+        if on_progress is not None:
+            on_progress(Progress(step=start + len(at), steps=len(readable)))
     result = pd.DataFrame(figures.T, rows.index, ["estimate", "low", "high"])
     result["problem"] = list(map(" ".join, problems))
     result.attrs["notes"] = _notes(model, frame, outcome)
@@ -71,15 +75,17 @@ def respelled(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     absent = _unique({name: letters(name) for name in schema.names if name not in rows})
     strangers = _unique({name: letters(name) for name in rows if name not in schema.names})
     rows = rows.rename(columns={strangers[key]: absent[key] for key in absent.keys() & strangers})
+    rows = schema.cleaned(rows)
     for column in schema.modelled:
         if column.states and column.name in rows:
-            states = _unique({state: _folded(state) for state in column.states})
+            known = [*column.states, *column.missing, *column.pooled, *dict(column.renamed)]
+            states = _unique({state: _folded(state) for state in known})
             codes, distinct = pd.factorize(rows[column.name])
             values = [states.get(_folded(value), value) for value in map(plain_state, distinct)]
             rows[column.name] = pd.Series(
                 np.array([*values, None], object)[codes], rows.index, object
             )
-    return rows
+    return schema.cleaned(rows)
 
 
 def _folded(value: object) -> str:

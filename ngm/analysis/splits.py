@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from ngm.errors import InputError
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import FEWEST_ROWS
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 
 MOST_FOLDS = 20
 
@@ -22,7 +23,7 @@ _BY_CHANCE, _MOST_COPIES = 0.01, 20
 
 def hold_out(table: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows to train on and rows to score, always the same ones for the same table and schema."""
-    names = [column.name for column in schema.modelled]
+    table, names = schema.modelled_rows(table), [column.name for column in schema.modelled]
     groups, distinct = pd.factorize(fingerprints(table[names]))
     if len(distinct) < _MOSTLY_DISTINCT * len(table):  # a few yes-or-no columns, and no copies
         groups = np.arange(len(table))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import networkx as nx
 
 from ngm.graphs.structure import EdgeKind, edges_of, graph_from
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 Edit = tuple[Name, Name, EdgeKind | None]  # the edge that a pair now has, or None for no edge
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding, encode, fit_codings
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 
 _VALUES_PER_BATCH = 8_000_000
 
@@ -42,6 +43,7 @@ class FeatureBlocks:
     @classmethod
     def of(cls, table: pd.DataFrame, schema: Schema) -> Self:
         """The columns that vary, sorted by name so that their order in the table breaks no tie."""
+        table = schema.typical_rows(table)
         codings = sorted(fit_codings(table, schema), key=lambda coding: str(coding.column.name))
         varying = [(coding, block) for coding in codings if (block := coding.contrasts()).size]
         codings = [coding for coding, _ in varying]

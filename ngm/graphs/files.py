@@ -9,7 +9,7 @@ import networkx as nx
 from ngm.errors import InputError
 from ngm.graphs.formats import causal, general, networks, tabular
 from ngm.graphs.formats.drawing import Drawing
-from ngm.tables.delimited import Source, decode, read_bytes
+from ngm.tables.sources import Source, decode, read_bytes
 
 _MOST_BYTES = 200_000_000
 _LEADING_COMMENTS = re.compile(r"(?:\s+|/\*.*?\*/|(?://|%|#)[^\n]*)*+", re.DOTALL)
@@ -35,9 +35,7 @@ def read_graph(source: Source) -> nx.Graph:
     Known are CSV edge lists and matrices, DOT, dagitty, GraphML, GML, Tetrad, bnlearn model
     strings, BIF, XMLBIF, XDSL and Hugin NET. A node may have the attributes `latent` and `label`.
     """
-    if len(raw := read_bytes(source)) > _MOST_BYTES:
-        raise InputError("A graph's file can hold up to 200 MB. Check that this is the graph.")
-    text, drawing = decode(raw), Drawing()
+    text, drawing = decode(read_bytes(source, _MOST_BYTES)), Drawing()
     content = _LEADING_COMMENTS.sub("", text, count=1)
     readers = (read for start, read in _READERS.items() if re.match(start, content, re.IGNORECASE))
     try:

@@ -12,7 +12,8 @@ from ngm.graphs.names import matched
 from ngm.graphs.partial import partials_among
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 
 
 def measure_edges(table: pd.DataFrame, graph: nx.Graph, schema: Schema | None = None) -> nx.Graph:

@@ -1,14 +1,13 @@
 """Matching a graph's nodes to a table's columns."""
 
-import re
-import unicodedata
 from collections.abc import Hashable, Sequence
 
 import networkx as nx
 import pandas as pd
 
 from ngm.errors import InputError, nearest
-from ngm.tables.schema import Name, Schema, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name, letters
 
 
 def matched(table: pd.DataFrame, graph: nx.Graph, schema: Schema | None) -> tuple[nx.Graph, Schema]:
@@ -49,8 +48,3 @@ def match_names(graph: nx.Graph, columns: Sequence[Name]) -> dict[Hashable, Name
             f"{'; '.join(hints)}. Rename them in the graph, or mark them as latent."
         )
     return matches
-
-
-def letters(name: Hashable) -> str:
-    """What two spellings of one name have in common."""
-    return re.sub(r"[\s._-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()

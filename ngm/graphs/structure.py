@@ -7,7 +7,8 @@ from typing import Literal, Self
 import networkx as nx
 
 from ngm.errors import InputError
-from ngm.tables.schema import Name, Record
+from ngm.tables.column import Record
+from ngm.tables.values import Name
 
 EdgeKind = Literal["directed", "undirected", "bidirected"]
 Edge = tuple[Name, Name, EdgeKind]

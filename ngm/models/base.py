@@ -28,10 +28,13 @@ from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.models.uncertainty.support import Support
 from ngm.storage import write_atomically
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.column import Column, Record
 from ngm.tables.conditions import Finding, OneOf
-from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
+from ngm.tables.encoding import BLANK, INVALID, Coding, Findings, fit_codings
 from ngm.tables.rules.kinds import Rule
-from ngm.tables.schema import Column, Name, Record, Schema, as_numbers, plain_state
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, as_numbers, plain_state
+from ngm.tables.weights import Weight
 
 _CURVE_POINTS = 41
 
@@ -45,6 +48,7 @@ class Description(Record):
     rows: int
     seed: int
     rules: list[Rule] = []
+    weight: Weight | None = None
 
 
 class Model(ABC):
@@ -101,10 +105,23 @@ class Model(ABC):
     def variables(self) -> list[Name]:
         return [coding.column.name for coding in self.codings]
 
-    @property
+    @functools.cached_property
     def schema(self) -> Schema:
         left_out = [Column(name=name, kind="left out") for name in self.description.left_out]
-        return Schema(columns=(*(coding.column for coding in self.codings), *left_out))
+        return Schema(
+            columns=(*(coding.column for coding in self.codings), *left_out),
+            weight=self.description.weight,
+        )
+
+    def learned_from(self, table: pd.DataFrame) -> bool:
+        """Whether each of the table's columns has the values that the model was trained on."""
+        try:
+            schema = self.schema
+            rows = schema.modelled_rows(table[[n for n in schema.names if n in table]])
+            again = fit_codings(rows, schema.applied_to(rows))
+        except InputError:
+            return False
+        return [_tally(c) for c in again] == [_tally(c) for c in self.codings]
 
     @property
     def graph(self) -> nx.Graph:
@@ -162,7 +179,7 @@ class Model(ABC):
         findings: dict[Name, Finding] = {}
         for coding in self.codings:
             if (name := coding.column.name) in row and name != without:
-                value = pd.Series([row[name]], dtype=object)
+                value = coding.column.cleaned(pd.Series([row[name]], dtype=object))
                 if (cell := coding.encode(value)[0][0]) == BLANK:
                     findings[name] = OneOf(None)
                 elif cell >= 0:
@@ -296,6 +313,11 @@ class Model(ABC):
     @functools.cached_property
     def _order(self) -> list[int]:
         return [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
+
+
+def _tally(coding: Coding) -> tuple[object, ...]:
+    means = np.array(coding.bins.means, np.float32).tolist() if coding.bins else None
+    return dict(zip(coding.states or range(coding.size), coding.counts, strict=True)), means
 
 
 def _summary(coding: Coding, cells: Floats) -> pd.DataFrame:

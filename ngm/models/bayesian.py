@@ -25,8 +25,10 @@ from ngm.models.uncertainty.tables import TableErrors
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.bands import USUAL_BANDS, Bands
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.column import Record
 from ngm.tables.encoding import UNKNOWN, Findings
-from ngm.tables.schema import Name, Record, Schema
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 
 _MOST_TABLE_ENTRIES = 5_000_000
 _MOST_CLIQUE_ENTRIES = 40_000_000
@@ -90,7 +92,7 @@ class BayesianNetwork(Model):
         reporter = Reporter(len(levels), on_progress)
         for variable, parents in enumerate(families.parents):
             shape = [bands.lengths[v] for v in (*parents, variable)]
-            counts = family_counts(levels[[*parents, variable]], shape)
+            counts = family_counts(levels[[*parents, variable]], shape, findings.weights)
             if smoothing is None:
                 prior = base_rates(counts)
                 weight = likeliest_weight(counts, prior)
@@ -148,7 +150,7 @@ class BayesianNetwork(Model):
         def prior_errors(variable: int, shares: Floats, draws: int) -> Floats:
             """Those of the variable's overall frequencies."""
             normals = unit_normals((draws, 1, shares.shape[1]), 3, variable)
-            return multinomial(shares, normals) / math.sqrt(self.description.rows)
+            return multinomial(shares, normals) / math.sqrt(self.codings[0].rows)
 
         return TableErrors(self._tables, prior_errors)
 

@@ -11,7 +11,7 @@ from ngm.errors import InputError, nearest
 from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates
 from ngm.tables.bins import Bins, Floats
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import Name, State, label
+from ngm.tables.values import Name, State, label
 
 
 class Belief:

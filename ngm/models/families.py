@@ -12,8 +12,8 @@ from scipy.special import gammaln, log_softmax
 
 from ngm.graphs.structure import Structure
 from ngm.tables.bins import Floats, Integers, normal_scores
+from ngm.tables.column import Record
 from ngm.tables.encoding import Coding, Findings
-from ngm.tables.schema import Record
 
 _MOST_CLIQUE_ENTRIES = 8_000_000
 _MOST_FAMILY_ENTRIES = 1_000_000
@@ -54,7 +54,7 @@ class Families(Record):
         strata = [
             math.prod(lengths[p] for p in family if not codings[p].bins) for family in parents
         ]
-        if max(strata) * _ROWS_PER_STRATUM > sum(codings[0].counts) + codings[0].blanks:
+        if max(strata) * _ROWS_PER_STRATUM > codings[0].rows:
             return None
         moral = nx.moral_graph(dag)
         orders = [_greedy_elimination(moral.copy(), lengths, fill) for fill in (True, False)]
@@ -74,12 +74,12 @@ class Families(Record):
         return findings
 
     def table(
-        self, variable: int, codings: Sequence[Coding], prior: Floats, cells: Integers
+        self, variable: int, codings: Sequence[Coding], prior: Floats, rows: Findings
     ) -> Counted:
-        """The counts in `[variable, row]` cells, smoothed towards a `[setting, cell]` prior."""
+        """The counts in these rows, smoothed towards a `[setting, cell]` prior."""
         family = [*self.parents[variable], variable]
         shape = axis_lengths([codings[v] for v in family])
-        counts = family_counts(cells[family], shape)
+        counts = family_counts(rows.cells[family], shape, rows.weights)
         prior = prior[:, : shape[-1]].clip(1e-12)
         if codings[variable].bins is not None:
             prior = _number_prior(prior, counts, [codings[v] for v in family])
@@ -93,18 +93,33 @@ class Families(Record):
         return smoothed(counts, prior, weight, shape)
 
 
-def family_counts(cells: Integers, shape: Sequence[int]) -> Integers:
-    """`[setting, cell]` counts from a family's `[variable, row]` cells, the child last."""
+def family_counts(cells: Integers, shape: Sequence[int], weights: Floats | None = None) -> Floats:
+    """`[setting, cell]` counts from a family's `[variable, row]` cells, the child last.
+
+    Weighted counts are scaled to the number of equal rows that would leave each setting's shares
+    as uncertain (Rao and Scott's mean design effect).
+    """
     flat = np.ravel_multi_index(tuple(cells), shape, mode="wrap")  # blank comes last
-    return np.bincount(flat, minlength=math.prod(shape)).reshape(-1, shape[-1])
+
+    def totals(amounts: Floats | None) -> Floats:
+        return np.bincount(flat, amounts, math.prod(shape)).reshape(-1, shape[-1]).astype(float)
+
+    if weights is None:
+        return totals(None)
+    sums, squares = totals(weights), totals(weights**2)
+    total, all_squares = (own.sum(1, keepdims=True).clip(1e-300) for own in (sums, squares))
+    shares, freedom = sums / total, (sums > 0).sum(1, keepdims=True) - 1
+    spreads = squares * (1 - shares) ** 2 + (all_squares - squares) * shares**2
+    effect = (spreads / shares.clip(1e-300)).sum(1, keepdims=True) / freedom.clip(1)
+    return shares * total**2 / np.where(freedom > 0, effect, all_squares).clip(1e-300)
 
 
-def base_rates(counts: Integers) -> Floats:
+def base_rates(counts: Floats) -> Floats:
     """The table of a child that ignores its parents."""
     return np.broadcast_to((counts.sum(0) / counts.sum()).clip(1e-12), counts.shape)
 
 
-def likeliest_weight(counts: Integers, prior: Floats) -> float:
+def likeliest_weight(counts: Floats, prior: Floats) -> float:
     """The Dirichlet prior's weight, in rows, under which the counts are likeliest."""
     rows, filled = counts.sum(1), counts > 0
     rows, counts, prior = rows[rows > 0], counts[filled], prior[filled]
@@ -116,7 +131,7 @@ def likeliest_weight(counts: Integers, prior: Floats) -> float:
     return float(max(_PRIOR_WEIGHTS, key=evidence))
 
 
-def smoothed(counts: Integers, prior: Floats, weight: float, shape: Sequence[int]) -> Counted:
+def smoothed(counts: Floats, prior: Floats, weight: float, shape: Sequence[int]) -> Counted:
     """Each setting's shares, had it `weight` more rows that follow the prior."""
     rows = counts.sum(1, keepdims=True)
     table = (counts + weight * prior) / (rows + weight)
@@ -128,7 +143,7 @@ def axis_lengths(codings: Sequence[Coding]) -> list[int]:
     return [coding.size + bool(coding.blanks) for coding in codings]
 
 
-def _number_prior(learned: Floats, counts: Integers, family: list[Coding]) -> Floats:
+def _number_prior(learned: Floats, counts: Floats, family: list[Coding]) -> Floats:
     """The network's table for a number with its trend refitted, or that trend alone.
 
     A number's table is too sparse for counts to correct, yet along a path of many links even
@@ -139,7 +154,7 @@ def _number_prior(learned: Floats, counts: Integers, family: list[Coding]) -> Fl
     blocks = [parent.contrasts()[grid] for parent, grid in zip(parents, grids, strict=True)]
     inputs = np.hstack([np.ones((len(learned), 1)), *blocks])
     recorded, blank = np.hsplit(learned, [child.size])
-    counts, base = counts[:, : child.size], np.array(child.counts)
+    counts, base = counts[:, : child.size], np.array(child.weighted[:-1] or child.counts)
     z = normal_scores(base)
     bent = _tilted(np.log(recorded), counts, inputs, z)
     straight = _tilted(np.broadcast_to(np.log(base), counts.shape), counts, inputs, z)
@@ -148,7 +163,7 @@ def _number_prior(learned: Floats, counts: Integers, family: list[Coding]) -> Fl
     return np.hstack([shares, blank]).clip(1e-12)
 
 
-def _tilted(logits: Floats, counts: Integers, inputs: Floats, z: Floats) -> Floats:
+def _tilted(logits: Floats, counts: Floats, inputs: Floats, z: Floats) -> Floats:
     """Log of the table `logits + z * (inputs @ slopes) + z² * curve` that fits the counts best."""
     seen = np.flatnonzero(counts.any(1))
 

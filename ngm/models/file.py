@@ -10,7 +10,7 @@ import safetensors.torch
 from torch import Tensor
 
 from ngm.errors import InputError
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 FORMAT_VERSION = 1
 DAMAGED = "The model file is damaged or is not an ngm model. Copy it again, or train a new one."

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
-from ngm.graphs.names import letters
 from ngm.graphs.structure import Structure
 from ngm.models.beliefs import unknown_variable
 from ngm.models.interventions import Intervention
@@ -16,7 +15,8 @@ from ngm.models.ranges import Restriction
 from ngm.tables.bins import Integers
 from ngm.tables.conditions import Condition
 from ngm.tables.encoding import INVALID, Coding, Findings, encode
-from ngm.tables.schema import Name, as_numbers, label, span
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, as_numbers, label, letters, span
 
 Evidence = Mapping[Name, object]
 
@@ -115,6 +115,11 @@ class InputReader:
 
     def _read_value(self, variable: int, value: Hashable) -> tuple[int, float, float | None]:
         coding, values = self._codings[variable], pd.Series([value], dtype=object)
+        if (values := coding.column.cleaned(values)).hasnans and not pd.isna(value):
+            raise InputError(
+                f"In '{coding.column.name}', {label(value)} is the code for not recorded. "
+                f"{_allowed(coding)}"
+            )
         (cell,), (position,) = coding.encode(values)
         if cell == INVALID:
             raise InputError(f"'{coding.column.name}' cannot be '{value}'. {_allowed(coding)}")
@@ -155,6 +160,7 @@ class InputReader:
         """
         self._check_columns(frame)
         frame = frame.drop(columns=[without], errors="ignore")
+        frame = Schema(columns=tuple(coding.column for coding in self._codings)).cleaned(frame)
         findings = encode(frame, self._codings)
         problems = []
         for coding, cells in zip(self._codings, findings.cells, strict=True):

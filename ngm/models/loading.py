@@ -7,7 +7,7 @@ from ngm.models.file import DAMAGED, unpack
 from ngm.models.neural import NGM
 from ngm.models.published.model import PublishedNGM
 from ngm.models.understudy.model import Understudy
-from ngm.tables.delimited import Source, read_bytes
+from ngm.tables.sources import Source, read_bytes
 
 _OPENERS = {
     NGM.KIND: NGM.from_stored,

@@ -36,8 +36,9 @@ from ngm.models.wiring import Schedule, Wiring
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.column import Record
 from ngm.tables.encoding import UNKNOWN, Coding, Findings
-from ngm.tables.schema import Record, Schema
+from ngm.tables.schema import Schema
 
 _COMPARED_MASKS = 24
 _SAMPLER, _SAMPLER_STEPS_AS_ONE = "sampler.", 6
@@ -103,8 +104,8 @@ class NGM(Model):
         description, findings = prepare(table, graph, schema, seed)
         codings = description.codings
         structure = description.structure.without_hidden(len(codings))
-        plan, schedule = Plan.for_table(len(table), len(codings)), Schedule.of(structure)
-        folds = Folds.draw(len(table), plan.members, rng)
+        plan, schedule = Plan.for_table(len(findings), len(codings)), Schedule.of(structure)
+        folds = Folds.draw(findings, plan.members, rng)
 
         with usable_device(device):
             learner = _network(codings, structure, schedule, plan)
@@ -112,7 +113,7 @@ class NGM(Model):
         network = _network(codings, structure, schedule, plan)
         held_out = HeldOut(findings, folds.held_out, rng)
         questions = training_questions(findings, folds.training, plan.batch, rng)
-        sampling = Sampler.plan_for(len(table))
+        sampling = Sampler.plan_for(len(findings))
         # The sampler's steps are quicker, and count for less in the progress.
         reporter = Reporter(plan.steps + sampling.steps // _SAMPLER_STEPS_AS_ONE, on_progress)
         network.load_state_dict(train(learner, questions, held_out, plan, reporter))
@@ -238,12 +239,14 @@ def _exact_tables(
     priors = [network.conditionals(families.settings(v, codings), [v])[0] for v in variables]
 
     def tables_from(prior: list[Floats], rows: Findings) -> CellTables:
-        tables = [families.table(v, codings, prior[v], rows.cells) for v in variables]
+        tables = [families.table(v, codings, prior[v], rows) for v in variables]
         return CellTables(families, codings, Parts.of(tables))
 
     by_tables, by_network = [], []
     for member, (training, held_out) in enumerate(zip(folds.training, folds.held_out, strict=True)):
-        tables = tables_from([prior[member] for prior in priors], findings.take(training))
+        tables = tables_from(
+            [prior[member] for prior in priors], findings.part(np.unique(training))
+        )
         for rows in np.array_split(held_out, min(_COMPARED_MASKS, len(held_out))):
             asked = findings.take(rows)
             targets = np.flatnonzero(hide((len(codings), 1), rng)).tolist() or [0]

@@ -1,5 +1,7 @@
 """From a table, a graph and a schema to what any model is trained on."""
 
+from dataclasses import replace
+
 import networkx as nx
 import pandas as pd
 
@@ -9,6 +11,7 @@ from ngm.models.base import Description
 from ngm.tables.encoding import Findings, encode, fit_codings
 from ngm.tables.rules.finding import find_rules
 from ngm.tables.schema import Schema
+from ngm.tables.weights import uneven_weights
 
 
 def prepare(
@@ -16,6 +19,7 @@ def prepare(
 ) -> tuple[Description, Findings]:
     """Check the inputs against each other, and code the rows."""
     graph, schema = matched(table, graph, schema)
+    table = schema.modelled_rows(table)
     codings = fit_codings(table, schema)
     description = Description(
         codings=codings,
@@ -24,5 +28,8 @@ def prepare(
         rows=len(table),
         seed=int(seed),
         rules=find_rules(table, codings),
+        weight=schema.weight,
     )
-    return description, encode(table, codings)
+    return description, replace(
+        encode(table, codings), weights=uneven_weights(table, schema.weight)
+    )

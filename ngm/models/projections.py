@@ -50,11 +50,11 @@ class Projection(nn.Module):
             padded = [pad(t, (0, 0, 0, self.cells - len(t)), value=filler) for t in tensors]
             return torch.stack(padded).repeat_interleave(members, 0)
 
-        shares = [np.array(coding.counts)[:, None] / sum(coding.counts) for coding in codings]
+        shares = [coding.shares[:, None] for coding in codings]
         self.base_logits = stacked([np.log(share) for share in shares], _IMPOSSIBLE)
         # The same change spread over many cells has a smaller square. This makes up for it.
         self.fineness = (1 / self.base_logits.exp().square().sum(1) / 4).clamp(min=1)
-        odds = torch.tensor([coding.blanks / sum(coding.counts) for coding in codings])
+        odds = torch.tensor([float(c.frequencies[-1] / c.frequencies[:-1].sum()) for c in codings])
         self.blank_logits = odds.log().clamp(min=_IMPOSSIBLE).repeat_interleave(members)[:, None]
         units, features = len(codings) * members, self.cells
         if self.smooth:

@@ -58,7 +58,7 @@ class Sampler(Learner):
         self, rows: Findings, plan: Plan, rng: np.random.Generator, on_progress: OnProgress
     ) -> None:
         self._initialise(torch_generator(rng))
-        folds = Folds.draw(len(rows), 1, rng)
+        folds = Folds.draw(rows, 1, rng)
         questions = training_questions(rows, folds.training, plan.batch, rng)
         held_out, reporter = HeldOut(rows, folds.held_out, rng), Reporter(plan.steps, on_progress)
         self.load_state_dict(train(self, questions, held_out, plan, reporter))

@@ -16,7 +16,7 @@ from ngm.tables.rules.checking import Rows, check_rules
 from ngm.tables.rules.kinds import Formula, Rule
 from ngm.tables.rules.mending import mend
 from ngm.tables.rules.withholding import replace_lone_labels, withhold
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 if TYPE_CHECKING:
     from ngm.models.base import Model

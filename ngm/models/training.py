@@ -1,23 +1,26 @@
 """The training loop, and how long it runs."""
 
 import copy
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ngm.errors import InputError
+from ngm.models.checkpoints import Checkpoint
 from ngm.models.masking import Questions
 from ngm.progress import Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.column import Record
 from ngm.tables.encoding import Findings
-from ngm.tables.schema import Record
+from ngm.tables.weights import repeats_needed, resampled
 
 _SMALL_TABLE = 2_000
 _WARM_UP_STEPS = 20
@@ -41,6 +44,10 @@ class Learner(nn.Module, ABC):
     @abstractmethod
     def losses(self, questions: Questions) -> Tensor:
         """Each `[member, row]`'s loss per value, without any penalty."""
+
+    def settings(self) -> dict[str, Any]:
+        """The attributes besides its weights that training changes."""
+        return {}
 
     @property
     def device(self) -> torch.device:
@@ -77,11 +84,17 @@ class Folds:
     held_out: Integers
 
     @classmethod
-    def draw(cls, rows: int, members: int, rng: np.random.Generator) -> Self:
-        order = rng.permutation(rows)
-        size = min(rows // 10, _MOST_HELD_OUT)
+    def draw(cls, rows: Findings, members: int, rng: np.random.Generator) -> Self:
+        """Weighted rows are repeated after the split, so that none is on both sides."""
+        order = rng.permutation(len(rows))
+        size = min(len(rows) // 10, _MOST_HELD_OUT)
         shifted = np.stack([np.roll(order, -member * size) for member in range(members)])
-        return cls(shifted[:, size:], shifted[:, :size])
+        parts = [shifted[:, size:], shifted[:, :size]]
+        if (weights := rows.weights) is not None:
+            for at, times in enumerate([repeats_needed(weights), 2]):
+                drawn = [own[resampled(weights[own], times * len(own))] for own in parts[at]]
+                parts[at] = rng.permuted(drawn, axis=1)
+        return cls(*parts)
 
 
 class HeldOut:
@@ -103,11 +116,29 @@ class HeldOut:
 
 
 def descend(
-    network: Learner, questions: Iterator[Questions], plan: Plan
+    network: Learner,
+    questions: Iterator[Questions],
+    plan: Plan,
+    reporter: Reporter,
+    notes: dict[str, Any],
 ) -> Iterator[tuple[int, bool]]:
-    """Take the plan's steps. After each, yield its number and whether a check is due."""
-    optimiser = _optimiser(network, plan.weight_decay)
-    for step in range(1, plan.steps + 1):
+    """Take the plan's steps. After each, yield its number and whether a check is due.
+
+    The caller's `notes` are saved with each checkpoint and restored from it. "stop" there ends it.
+    """
+    optimiser, first = _optimiser(network, plan.weight_decay), next(questions)
+    questions = itertools.chain([first], questions)
+    checkpoint, step = Checkpoint([*network.parameters(), first.cells, first.hidden]), 0
+    if saved := checkpoint.saved():
+        network.load_state_dict(saved["weights"])
+        optimiser.load_state_dict(saved["optimiser"])
+        notes.update(saved["notes"])
+        vars(network).update(saved["settings"])
+        for _ in range(step := saved["step"]):  # drawn again, to bring the generator to that point
+            next(questions)
+        reporter.resume(step, skipped=plan.steps - step if notes.get("stop") else 0)
+    while step < plan.steps and not notes.get("stop"):
+        step += 1
         cooling = (1 - (step - 1) / plan.steps) / _COOLING_SHARE
         for group in optimiser.param_groups:
             group["lr"] = network.learning_rate * min(1, step / _WARM_UP_STEPS, cooling)
@@ -115,6 +146,9 @@ def descend(
         network.objective(next(questions).to(network.device)).backward()
         optimiser.step()
         yield step, step * _CHECKS % plan.steps < _CHECKS
+        if checkpoint.is_due(is_last=step == plan.steps or notes.get("stop", False)):
+            state = {"weights": network.state_dict(), "optimiser": optimiser.state_dict()}
+            checkpoint.save(state | {"settings": network.settings(), "notes": notes, "step": step})
 
 
 def train(
@@ -126,23 +160,29 @@ def train(
 ) -> dict[str, Tensor]:
     """Return a running average of the weights, from the last check that showed no overfitting."""
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    least, kept, failed_checks = held_out.losses(average), snapshot(average), 0
-    for step, check in descend(network, questions, plan):
-        for averaged, weight in zip(average.parameters(), network.parameters(), strict=True):
-            averaged.lerp_(weight.detach(), max(0.02, 5 / (4 + step)))
+    notes: dict[str, Any] = {
+        "average": (averaged := average.state_dict()),
+        "least": held_out.losses(average).tolist(),
+        "kept": snapshot(average),
+        "failed_checks": 0,
+    }
+    for step, check in descend(network, questions, plan, reporter, notes):
+        if notes["average"] is not averaged:  # restored
+            average.load_state_dict(notes["average"])
+            notes["average"] = averaged
+        for own, weight in zip(average.parameters(), network.parameters(), strict=True):
+            own.lerp_(weight.detach(), max(0.02, 5 / (4 + step)))
         loss = None
         if check:
             losses = held_out.losses(average)
-            loss, least = float(losses.mean()), min(least, losses, key=np.mean)
-            failed_checks += 1
+            loss, least = float(losses.mean()), min(np.array(notes["least"]), losses, key=np.mean)
+            notes.update(least=least.tolist(), failed_checks=notes["failed_checks"] + 1)
             # Later weights are the more settled, so they win unless they are measurably worse.
             if not is_worse(losses, least) and loss - least.mean() < network.largest_setback:
-                kept, failed_checks = snapshot(average), 0
-        if failed_checks >= _PATIENCE:
-            reporter.step(loss, skipped=plan.steps - step)
-            break
-        reporter.step(loss)
-    return kept
+                notes.update(kept=snapshot(average), failed_checks=0)
+        notes["stop"] = notes["failed_checks"] >= _PATIENCE
+        reporter.step(loss, skipped=plan.steps - step if notes["stop"] else 0)
+    return notes["kept"]
 
 
 def usable_device(name: str | torch.device) -> torch.device:

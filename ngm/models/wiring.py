@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ngm.graphs.structure import Structure
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 _BUCKET_LIMITS = (3, 6, 10, 17, 26, 40, 64, 128, 256, 512)
 _DENSE_DEGREE = 8

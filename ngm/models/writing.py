@@ -15,7 +15,7 @@ from ngm.storage import replacing
 from ngm.tables.encoding import Coding
 from ngm.tables.export import writer_for
 from ngm.tables.rules.kinds import Rule
-from ngm.tables.schema import label
+from ngm.tables.values import label
 
 
 def write_sample(

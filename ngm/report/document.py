@@ -28,8 +28,8 @@ from ngm.report import parts
 from ngm.report.drawing import graph_svg, plot_svg
 from ngm.report.plots import dependency_plot, validation_plots
 from ngm.storage import write_atomically
-from ngm.tables.encoding import Coding, fit_codings
-from ngm.tables.schema import Name, label
+from ngm.tables.encoding import Coding
+from ngm.tables.values import Name, label
 from ngm.viewer.scene import spelled
 from ngm.wording import number, percent
 
@@ -62,13 +62,14 @@ def report_html(
     validations: Sequence[Validation] = (),
     settings: Mapping[str, object] | None = None,
     brief: bool = False,
+    warning: str = "",
 ) -> str:
     """Each scenario gets the answer card of `explain`. `settings` are added to the methods.
 
-    A `brief` report has only the answers and their source.
+    A `brief` report has only the answers and their source. A `warning` stands above all else.
     """
     check_rows(model, table)
-    if [c.counts for c in fit_codings(table, model.schema)] != [c.counts for c in model.codings]:
+    if not model.learned_from(table):
         raise InputError(
             "The model learned from other rows. Give the table that it was trained on."
         )
@@ -102,6 +103,7 @@ def report_html(
         side_by_side=side_by_side,
         methods=_methods(model, table, brief) | dict({} if brief else settings or {}),
         brief=brief,
+        warning=warning,
         **sections,
     )
 
@@ -130,7 +132,7 @@ def _summary(coding: Coding) -> str:
         column = Outcome.of(coding)
         mean, spread = (number(x, column.spread) for x in (column.base_rate, column.spread))
         return f"Mean {mean}, standard deviation {spread}"
-    shares = np.array(coding.counts) / sum(coding.counts)
+    shares = coding.shares
     shown = [cell for cell in coding.display_order if cell in np.argsort(-shares)[:_MOST_STATES]]
     words = [f"{label(coding.states[cell])}: {percent(shares[cell])}" for cell in shown]
     return "; ".join(words + [f"{coding.size - len(shown)} more"] * (coding.size > len(shown)))
@@ -174,6 +176,7 @@ def _methods(model: Model, table: pd.DataFrame, brief: bool) -> dict[str, object
         | {
             "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
             "Model": model.TITLE,
+            "How the columns were read": " ".join(model.schema.changes) or "As they are",
             "Seed": model.description.seed,
             "Settings": ", ".join(
                 f"{name} = {label(value)}" for name, value in model.settings.items()

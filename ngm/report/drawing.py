@@ -8,7 +8,7 @@ import numpy as np
 
 from ngm.report.parts import render
 from ngm.report.plots import Axis, Plot
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.viewer.scene import scene_of
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 350, 8, 218

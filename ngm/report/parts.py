@@ -11,7 +11,7 @@ import pandas as pd
 
 from ngm.analysis.validation.result import Validation
 from ngm.tables.conditions import described
-from ngm.tables.schema import label
+from ngm.tables.values import label
 from ngm.wording import count, percent
 
 if TYPE_CHECKING:

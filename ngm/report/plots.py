@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ngm.analysis.validation.result import BAYESIAN, BOOSTED, LINEAR, TREAT_ALL, Validation
-from ngm.tables.schema import Name, label
+from ngm.tables.values import Name, label
 
 if TYPE_CHECKING:
     from ngm.analysis.comparison import Comparison

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
-from ngm.tables.dates import rewritten
+from ngm.tables.dates import DateOrder, readings
 
 DecimalMark = Literal[".", ","]
 
@@ -39,10 +39,11 @@ def _without_unit(cells: "pd.Series[str]") -> "pd.Series[str]":
 class TextColumn:
     """One column of text. All the work is done on its distinct spellings."""
 
-    def __init__(self, name: str, cells: "pd.Series[str]") -> None:
+    def __init__(self, name: str, cells: "pd.Series[str]", are_labels: bool = False) -> None:
         self.name = name
         self.notes: list[str] = []
-        self._codes, distinct = pd.factorize(cells)
+        codes, distinct = pd.factorize(cells)
+        self._codes = codes.astype(np.min_scalar_type(len(distinct)))
         spellings = pd.Series(distinct, dtype="str")
         self._spellings = spellings
         self._lower = spellings.str.lower()
@@ -52,7 +53,14 @@ class TextColumn:
         self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
         signed = self._digits.str.replace(_LEDGER_NEGATIVE, r"-\1\2", regex=True)
         self._digits = _without_unit(signed)
-        self.marks = self._possible_marks()
+        self.marks = [] if are_labels else self._possible_marks()
+        self.dates = readings(spellings[~self._not_number])
+
+    @property
+    def shown_order(self) -> DateOrder | None:
+        """The order of dates in digits. "25 Dec 2021" says nothing about how those are written."""
+        is_settled = len(self.dates) == 1 and not self._written.str.contains("[A-Za-z]{3}").any()
+        return next(iter(self.dates)) if is_settled else None
 
     def _possible_marks(self) -> list[DecimalMark]:
         """The decimal marks under which every cell is a number: none for a column of labels."""
@@ -64,11 +72,15 @@ class TextColumn:
         marks: tuple[DecimalMark, ...] = (".", ",")
         return [mark for mark in marks if digits.str.fullmatch(_number_pattern(mark)).all()]
 
-    def values(self, usual_mark: DecimalMark | None) -> pd.Series:
-        """The typed column. `usual_mark` settles cells such as `1,234`."""
-        if (dates := rewritten(self._spellings[~self._not_number])) is not None:
-            self.notes.append(f"'{self.name}': dates were read as {dates[1]}.")
-            distinct = dates[0].reindex(self._spellings.index)
+    def values(
+        self, usual_mark: DecimalMark | None, usual_order: DateOrder | None = None
+    ) -> pd.Series:
+        """The typed column. The file's habits settle cells such as `1,234` and `03/04/2021`."""
+        order = next(iter(self.dates)) if len(self.dates) == 1 else usual_order
+        if order is not None and order in self.dates:
+            cause = ", like the file's other dates" * (len(self.dates) > 1)
+            self.notes.append(f"'{self.name}': dates were read as {order}{cause}.")
+            distinct = self.dates[order].reindex(self._spellings.index)
         else:
             distinct = self._numbers(usual_mark) if self.marks else None
         if distinct is None:
@@ -129,3 +141,9 @@ def usual_decimal_mark(columns: list[TextColumn], delimiter: str) -> DecimalMark
     if len(settled) == 1:
         return settled.pop()
     return "." if delimiter == "," else None
+
+
+def usual_date_order(columns: list[TextColumn]) -> DateOrder | None:
+    """Whether the day or the month comes first, where the columns that show it agree."""
+    settled = {own.shown_order for own in columns} - {None, "year, month, day"}
+    return settled.pop() if len(settled) == 1 else None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.dates import as_years
-from ngm.tables.schema import State, label, plain_state
+from ngm.tables.values import State, label, plain_state
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 """Dates as numbers. A date is modelled as its year with a fraction: 2 July 2021 is 2021.5."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
+
+DateOrder = Literal["year, month, day", "day, month, year", "month, day, year"]
 
 ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 SECONDS_A_DAY = 86_400
@@ -14,7 +18,7 @@ _WRITTEN = (
     r"(?: (\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?$"
 )
 _COMPACT = r"(19|20)\d{6}"
-_ORDERS = {
+_ORDERS: dict[DateOrder, tuple[int, int, int]] = {
     "year, month, day": (0, 1, 2),
     "day, month, year": (2, 1, 0),
     "month, day, year": (2, 0, 1),
@@ -62,30 +66,36 @@ def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
     return dates.dt.strftime(f"%Y-%m-%d{clock}")
 
 
-def rewritten(cells: "pd.Series[str]") -> tuple["pd.Series[str]", str] | None:
-    """Dates such as 25/12/2021 as 2021-12-25, and their order, if only one order fits them all."""
-    first = cells[:1]
-    is_written = first.str.fullmatch(_COMPACT) | first.str.contains(
-        r"\d[-/. ]\w+[-/. ]|[A-Za-z]{3}"
-    )
-    if (
-        not is_written.any()
-        or first.str.extract(_WRITTEN)[0].isna().all()
-        or cells.str.fullmatch(ISO).all()
-    ):
-        return None
-    parts, fitting = cells.str.extract(_WRITTEN), {}
+def readings(
+    cells: "pd.Series[str]", chosen: DateOrder | None = None
+) -> dict[DateOrder, "pd.Series[str]"]:
+    """Dates such as 25/12/2021 as 2021-12-25, under each order that fits them all.
+
+    A `chosen` order is always among them, with a blank for each cell that it does not fit.
+    """
+    if chosen is None and not _might_be_written(cells):
+        return {}
+    parts = cells.str.extract(_WRITTEN)
     clocks = pd.to_datetime("2000-01-01 " + parts[3], errors="coerce", format="mixed")
-    if clocks.count() < parts[3].count():
-        return None
-    times = clocks.dt.strftime(" %H:%M:%S" if clocks.dt.second.any() else " %H:%M").fillna("")
+    times = clocks.dt.strftime(" %H:%M:%S" if clocks.dt.second.any() else " %H:%M")
+    fitting: dict[DateOrder, pd.Series] = {}
     for order, (year, month, day) in _ORDERS.items():
-        if parts[year].str.len().eq(4).all():
-            form = "%Y %b %d" if parts[month].str.isalpha().all() else "%Y %m %d"
-            joined = parts[year] + " " + parts[month].str[:3] + " " + parts[day]
-            if (dates := pd.to_datetime(joined, errors="coerce", format=form)).notna().all():
-                fitting[order] = dates.dt.strftime("%Y-%m-%d") + times
-    return next((text, order) for order, text in fitting.items()) if len(fitting) == 1 else None
+        form = "%Y %b %d" if parts[month].dropna().str.isalpha().all() else "%Y %m %d"
+        joined = parts[year] + " " + parts[month].str[:3] + " " + parts[day]
+        dates = pd.to_datetime(
+            joined.where(parts[year].str.len() == 4), errors="coerce", format=form
+        )
+        text = dates.dt.strftime("%Y-%m-%d") + times.mask(parts[3].isna(), "")
+        if order == chosen or text.notna().all():
+            fitting[order] = text
+    return fitting
+
+
+def _might_be_written(cells: "pd.Series[str]") -> bool:
+    first = cells[:1]
+    is_like = first.str.fullmatch(_COMPACT) | first.str.contains(r"\d[-/. ]\w+[-/. ]|[A-Za-z]{3}")
+    fits = is_like.any() and first.str.extract(_WRITTEN)[0].notna().all()
+    return bool(fits and not cells.str.fullmatch(ISO).all())
 
 
 def _seconds(values: pd.Series) -> np.ndarray:

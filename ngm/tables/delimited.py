@@ -1,31 +1,23 @@
-"""From a file to a grid of text cells. Tables and graphs are both read through here."""
+"""From text to a grid of cells. Tables and graphs are both read through here."""
 
 import csv
-import gzip
 import io
 import itertools
-import os
 import re
-import unicodedata
-import zlib
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
 
-import charset_normalizer
 import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ngm.errors import InputError
+from ngm.errors import InputError, listing
+from ngm.tables.sources import check_shape
 
-Source = str | os.PathLike[str] | BinaryIO
-
-MAX_BYTES = 2_000_000_000
 _SAMPLE_LINES = 100
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAMPLE_CHARACTERS = 1 << 22
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # each spelling is held once
 _FOOTER = re.compile(r"(grand |sub)?totals?\b:?$|(source|notes?):|# ", re.IGNORECASE)
 
 
@@ -39,40 +31,28 @@ class Grid:
     notes: list[str]
 
 
-def read_bytes(source: Source) -> bytes:
-    """The content of a path or an open binary file, gunzipped where needed."""
-    try:
-        if isinstance(source, str | os.PathLike):
-            with Path(source).expanduser().open("rb") as file:
-                return read_bytes(file)
-        raw = source.read(MAX_BYTES + 1)
-        if raw.startswith(b"\x1f\x8b"):
-            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError("The compressed file is damaged. Copy or export it again.") from error
-    except OSError as error:
-        raise InputError(f"Cannot open '{source}': {error.strerror}. Check the path.") from error
-    if len(raw) > MAX_BYTES:
-        raise InputError("The file holds more than 2 GB. Export fewer rows or columns.")
-    return raw
-
-
-def read_grid(text: str) -> Grid:
+def read_grid(text: str, delimiter: str | None = None) -> Grid:
     """Split delimited text into cells, skipping title lines and empty rows."""
-    lines = io.StringIO(text)
+    lines = io.StringIO(text[:_SAMPLE_CHARACTERS])
+    if declared := re.match(r'"?sep=([^\n"])"?\n', text):  # Excel's own first line
+        delimiter = declared[1]
     sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
     if not sample:
         raise InputError("The file is empty. Choose a file with a header and rows.")
-    delimiter = _delimiter(sample)
+    delimiter = delimiter if delimiter and delimiter.isascii() else _delimiter(sample)
     lines.seek(0)
     try:
         header, header_line, width, titles = _find_header(lines, delimiter)
     except csv.Error as error:
         raise InputError(f"The file is not valid CSV ({error}). Check its quotes.") from error
-    body = _read_body(lines.read(), delimiter, width, header_line)
+    check_shape(text.count("\n") - header_line, width)
+    body = _read_body(text[lines.tell() :], delimiter, width, header_line)
     header += [""] * (width - len(header))
 
     notes = [f"Line {line} is above the column names and was skipped." for line in titles]
+    if titles and (grouped := _under_headings(header, titles[max(titles)])) != header:
+        renamed = listing((new for new, old in zip(grouped, header, strict=True) if new != old), 3)
+        header, notes[-1] = grouped, f"Line {max(titles)} tells repeated names apart: {renamed}."
     filled = body != ""
     used = [at for at in range(width) if header[at] or filled[at].any()]
     has_cells = filled.any(axis=1)
@@ -84,17 +64,15 @@ def read_grid(text: str) -> Grid:
     return Grid(header, body, delimiter, notes)
 
 
-def decode(raw: bytes) -> str:
-    if raw.startswith(_WORKBOOK_SIGNATURES):
-        raise InputError("This is an Excel workbook or a ZIP archive. Save the table as CSV.")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=1.0)
-    # Other text is hardly ever valid UTF-8 by chance, but its ranking can prefer the garbled form.
-    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError("The file is not text. Save it as CSV (UTF-8) and try again.")
-    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _under_headings(header: list[str], above: list[str]) -> list[str]:
+    """Repeated names with the heading that spans them, such as "Visit 1", if that parts them."""
+    headings = pd.Series(above + [""] * len(header)).replace("", None).ffill().fillna("")
+    uses = Counter(header)
+    names = [
+        f"{heading} {name}".strip() if name and uses[name] > 1 else name
+        for name, heading in zip(header, headings, strict=False)
+    ]
+    return names if len(set(filter(None, names))) == sum(map(bool, names)) else header
 
 
 def _delimiter(sample: list[str]) -> str:
@@ -102,13 +80,17 @@ def _delimiter(sample: list[str]) -> str:
     text = "".join(sample[:30])
     between_words = re.sub(r"(?<=\d),(?=\d)", "", text)
     candidates = [mark for mark in ",;\t|" if mark in between_words] or [","]
+    lines = between_words.splitlines()
+    candidates = [m for m in candidates if all(m in line for line in lines)] or candidates
     if len(candidates) == 1:
         return candidates[0]
     dialect = clevercsv.Sniffer().sniff(text, delimiters=candidates)
     return dialect.delimiter if dialect and dialect.delimiter else max(candidates, key=text.count)
 
 
-def _find_header(lines: io.StringIO, delimiter: str) -> tuple[list[str], int, int, list[int]]:
+def _find_header(
+    lines: io.StringIO, delimiter: str
+) -> tuple[list[str], int, int, dict[int, list[str]]]:
     """The header, its line, the cells in a row and the title lines; leaves `lines` after it."""
     reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=True)
     records = (([cell.strip() for cell in row], reader.line_num, lines.tell()) for row in reader)
@@ -121,7 +103,8 @@ def _find_header(lines: io.StringIO, delimiter: str) -> tuple[list[str], int, in
         is_comment = cells[0].startswith("# ") and len(cells) != len(sample[-1][0])
         return is_comment or 2 * sum(map(bool, cells)) <= fullest
 
-    titles = [line for _, line, _ in itertools.takewhile(lambda r: is_title(r[0]), sample[:-1])]
+    above = itertools.takewhile(lambda record: is_title(record[0]), sample[:-1])
+    titles = {line: cells for cells, line, _ in above}
     cells, line, end = sample[len(titles)]
     lines.seek(end)
     written = len(cells)
@@ -156,7 +139,7 @@ def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.Da
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, _CODED_TEXT)),
         )
     except pa.ArrowInvalid as error:
         if not ragged:
@@ -171,7 +154,12 @@ def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.Da
     if last_cell.endswith("\n") and not text.rstrip().endswith('"'):
         line = lines_above + text.count("\n") - last_cell.count("\n") + 2
         raise InputError(f"A quote opens on line {line} and never closes. Mend that line.")
-    return pd.DataFrame({at: table[at].to_pandas().str.strip() for at in range(width)})
+    return pd.DataFrame({at: _trimmed(table[at].to_pandas()) for at in range(width)}, copy=False)
+
+
+def _trimmed(cells: pd.Series) -> pd.Categorical:
+    codes, spellings = pd.factorize(cells.cat.categories.astype("str").str.strip())
+    return pd.Categorical.from_codes(codes[cells.cat.codes], spellings, validate=False)
 
 
 def _refuse_stray_rows(header: list[str], body: pd.DataFrame, text: str) -> None:
@@ -181,7 +169,7 @@ def _refuse_stray_rows(header: list[str], body: pd.DataFrame, text: str) -> None
     first = body.iloc[:, 0]
     closing = first.tail(5)
     strays = [cell for cell in closing if _FOOTER.match(cell) and (first == cell).sum() == 1]
-    if len(header) > 1 and (body[first == header[0]] == header).all(axis=1).any():
+    if len(header) > 1 and (body[first == header[0]].astype("str") == header).all(axis=1).any():
         strays.append(header[0])
     if strays:
         starts = [m.start() for m in re.finditer(f'(?m)^[ "]*{re.escape(strays[0])}', text)]

@@ -10,7 +10,10 @@ import pandas as pd
 from ngm.errors import InputError
 from ngm.tables import dates
 from ngm.tables.bins import Bins, Floats, Integers, normal_scores
-from ngm.tables.schema import Column, Record, Schema, State, as_numbers, label, plain_state
+from ngm.tables.column import Column, Record
+from ngm.tables.schema import Schema
+from ngm.tables.values import State, as_numbers, label, plain_state
+from ngm.tables.weights import uneven_weights
 
 BLANK = -1
 UNKNOWN = -2
@@ -32,10 +35,12 @@ class Findings:
 
     `cells` holds a cell, `BLANK` or `UNKNOWN`. `positions` keeps a number's exact value, as a
     fractional index between the means of neighbouring bins; for a category it equals the cell.
+    Rows to learn from may have survey `weights`.
     """
 
     cells: Integers
     positions: Floats
+    weights: Floats | None = None
 
     @classmethod
     def unknown(cls, variables: int, rows: int) -> Self:
@@ -52,6 +57,11 @@ class Findings:
     def take(self, rows: slice | Integers) -> "Findings":
         return Findings(self.cells[:, rows], self.positions[:, rows])
 
+    def part(self, rows: Integers) -> "Findings":
+        """`take`, with the rows' weights."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Findings(self.cells[:, rows], self.positions[:, rows], weights)
+
     def set(self, variable: int, coded: tuple[Integers, Floats]) -> None:
         self.cells[variable], self.positions[variable] = coded
 
@@ -66,9 +76,19 @@ class Coding(Record):
     states: tuple[State, ...] = ()  # in cell order
     bins: Bins | None = None
     seconds: int = 0  # the resolution of a column of dates
+    weighted: list[float] = []  # under survey weights: each cell's, then the blanks'
 
     @classmethod
-    def fit(cls, column: Column, values: pd.Series) -> Self:
+    def fit(cls, column: Column, values: pd.Series, weights: Floats | None = None) -> Self:
+        # A reason can quote a cell, which has no place in a model's file.
+        coding = cls._counted(column.changed(reason=""), values := column.cleaned(values))
+        if weights is None:
+            return coding
+        indices = coding.encode(values)[0] % (coding.size + 1)
+        return coding.changed(weighted=np.bincount(indices, weights, coding.size + 1).tolist())
+
+    @classmethod
+    def _counted(cls, column: Column, values: pd.Series) -> Self:
         recorded = values.dropna()
         dtype, blanks = _dtype_name(values), len(values) - len(recorded)
         if column.kind == "number":
@@ -117,7 +137,18 @@ class Coding(Record):
     @property
     def frequencies(self) -> Floats:
         """The table's share of each cell, then of blanks."""
-        return np.array([*self.counts, self.blanks]) / (sum(self.counts) + self.blanks)
+        return np.array(self.weighted or [*self.counts, self.blanks]) / self.rows
+
+    @property
+    def rows(self) -> float:
+        """Under survey weights, the number of equal rows that would be as informative."""
+        return sum(self.weighted) or sum(self.counts) + self.blanks
+
+    @property
+    def shares(self) -> Floats:
+        """The table's share of each cell among the recorded values."""
+        amounts = np.array(self.weighted[:BLANK] or self.counts)
+        return amounts / amounts.sum()
 
     @property
     def display_order(self) -> list[int]:
@@ -131,6 +162,7 @@ class Coding(Record):
 
     def encode(self, values: pd.Series) -> tuple[Integers, Floats]:
         """Cells and positions. A blank is `UNKNOWN` where the table had none to learn from."""
+        values = self.column.cleaned(values)
         if self.bins is not None:
             numbers = as_numbers(values)
             cells = np.where(
@@ -245,7 +277,8 @@ def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:
             f"The table has {len(table)} row(s). Learning needs at least {FEWEST_ROWS}, and "
             "answers are rough below a few hundred. Add rows."
         )
-    return [Coding.fit(column, table[column.name]) for column in schema.modelled]
+    weights = uneven_weights(table, schema.weight)
+    return [Coding.fit(column, table[column.name], weights) for column in schema.modelled]
 
 
 def encode(table: pd.DataFrame, codings: Sequence[Coding]) -> Findings:

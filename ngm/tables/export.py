@@ -1,5 +1,6 @@
 """Writing tables, a batch at a time, so that no label can run as a formula in a spreadsheet."""
 
+import functools
 import io
 import itertools
 from collections.abc import Callable, Iterable
@@ -17,8 +18,16 @@ _MOST_EXCEL_ROWS = 1_048_575
 Batches = Iterable[pd.DataFrame]
 
 
-def writer_for(suffix: str, rows: int) -> Callable[[Batches, BinaryIO], None]:
-    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_excel}
+def writer_for(
+    suffix: str, rows: int, for_excel: bool = True
+) -> Callable[[Batches, BinaryIO], None]:
+    """A CSV file `for_excel` begins with the mark by which Excel knows UTF-8."""
+    write_csv = functools.partial(_write_csv, for_excel=for_excel)
+    writers: dict[str, Callable] = {
+        ".csv": write_csv,
+        ".parquet": _write_parquet,
+        ".xlsx": _write_excel,
+    }
     if suffix.lower() not in writers:
         raise InputError(f"End the file's name in one of {listing(writers)}.")
     if suffix.lower() == ".xlsx" and rows > _MOST_EXCEL_ROWS:
@@ -31,13 +40,13 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def _write_csv(batches: Batches, file: BinaryIO) -> None:
+def _write_csv(batches: Batches, file: BinaryIO, for_excel: bool = True) -> None:
     """A label that would run as a formula gets a `'` first."""
     for number, batch in enumerate(batches):
         columns = [_for_csv(column) for _, column in batch.items()]
         header = False if number else list(_for_csv(pd.Series(list(map(str, batch.columns)))))
         text = pd.concat(columns, axis=1).to_csv(index=False, header=header)
-        file.write(text.encode("utf-8" if number else "utf-8-sig"))
+        file.write(text.encode("utf-8-sig" if for_excel and not number else "utf-8"))
 
 
 def _for_csv(values: pd.Series) -> pd.Series:

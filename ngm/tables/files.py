@@ -1,6 +1,7 @@
 """Reading whole tables."""
 
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -8,45 +9,96 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ngm.errors import InputError
-from ngm.tables.cells import TextColumn, usual_decimal_mark
-from ngm.tables.delimited import Source, decode, read_bytes, read_grid
-from ngm.tables.schema import as_numbers
+from ngm.tables.cells import TextColumn, usual_date_order, usual_decimal_mark
+from ngm.tables.delimited import read_grid
+from ngm.tables.labelled import labelled_format, read_package_file
+from ngm.tables.native import apart, read_sheet
+from ngm.tables.schema import Schema
+from ngm.tables.sources import (
+    OLD_OFFICE,
+    ZIP,
+    Source,
+    check_shape,
+    check_size,
+    decode,
+    plain_text,
+    read_bytes,
+)
+from ngm.tables.values import as_numbers, letters
 
-MAX_COLUMNS = 5_000
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
-def read_table(source: Source) -> pd.DataFrame:
-    """Read a CSV (any usual separator, gzipped or not) or Parquet file.
+def read_table(
+    source: Source,
+    *,
+    sheet: str | None = None,
+    catalog: Source | None = None,
+    schema: Schema | None = None,
+) -> pd.DataFrame:
+    """Read a CSV or TSV, Excel, Parquet, SPSS, Stata or SAS file, gzipped or not.
 
-    `table.attrs["notes"]` lists, in plain words, everything that was not taken literally.
+    `sheet` names one of a workbook's several tables. `catalog` is the .sas7bcat file with a SAS
+    table's value labels. With a model's `schema`, a column of labels is read as labels even if this
+    file has only such as 250.10. `table.attrs["notes"]` lists all that was not taken literally.
     """
-    raw = read_bytes(source)
-    table = _read_parquet(raw) if raw.startswith(b"PAR1") else _read_csv(raw)
+    columns = () if schema is None else schema.modelled
+    labels = {letters(own.name) for own in columns if own.holds_text}
+    try:
+        table = _read(source, sheet, catalog, labels)
+    except MemoryError:
+        raise InputError(
+            "The table does not fit in this computer's memory. Export fewer rows or columns."
+        ) from None
     if table.empty:
         raise InputError("The file has no rows below its column names. Choose a file with data.")
     return table
 
 
-def _read_csv(raw: bytes) -> pd.DataFrame:
-    grid = read_grid(decode(raw))
+def _read(
+    source: Source, sheet: str | None, catalog: Source | None, labels: set[str]
+) -> pd.DataFrame:
+    raw = read_bytes(source)
+    is_workbook, package = raw.startswith((ZIP, OLD_OFFICE)), labelled_format(raw)
+    if sheet is not None and not is_workbook:
+        raise InputError("Only an Excel workbook has sheets. Leave the sheet out.")
+    if catalog is not None and (package is None or package[0] != "SAS"):
+        raise InputError("Only a SAS file takes its labels from a catalog. Leave the catalog out.")
+    if is_workbook:
+        return _read_workbook(raw, sheet, labels)
+    if raw.startswith(b"PAR1"):
+        return _read_parquet(raw)
+    if package is not None:
+        return read_package_file(raw, None if catalog is None else read_bytes(catalog))
+    check_shape(raw.count(b"\n") - 1, 1)
+    text = decode(raw)
+    del raw  # it can be gigabytes
+    return _read_text(text, labels)
+
+
+def _read_text(text: str, labels: set[str], delimiter: str | None = None) -> pd.DataFrame:
+    grid = read_grid(text, delimiter)
     names, notes = _distinct_names(grid.header)
     if all(name.lstrip("-").replace(".", "", 1).isdigit() for name in names) and (
         len(set(grid.header)) < len(names) or any("." in name for name in names)
     ):
         raise InputError("The first line holds numbers, not names. Add a line of column names.")
-    _refuse_units_row(names, grid.body)
-    columns = [TextColumn(name, grid.body[at]) for name, at in zip(names, grid.body, strict=True)]
-    mark = usual_decimal_mark(columns, grid.delimiter)
-    table = pd.DataFrame({column.name: column.values(mark) for column in columns})
+    _refuse_units_row(names, grid.body.head(50).astype("str"))
+    columns = [
+        TextColumn(name, grid.body[at], letters(name) in labels)
+        for name, at in zip(names, grid.body, strict=True)
+    ]
+    mark, order = usual_decimal_mark(columns, grid.delimiter), usual_date_order(columns)
+    table = pd.DataFrame({own.name: own.values(mark, order) for own in columns}, copy=False)
     table.attrs["notes"] = grid.notes + notes + [n for column in columns for n in column.notes]
     return table
 
 
-def _refuse_units_row(names: list[str], body: pd.DataFrame) -> None:
+def _refuse_units_row(names: list[str], top: pd.DataFrame) -> None:
     """A first row with no number in it, above columns of numbers, describes the columns."""
-    if len(body) < 3 or np.isfinite(as_numbers(body.iloc[0])).any():
+    if len(top) < 3 or np.isfinite(as_numbers(top.iloc[0])).any():
         return
-    for name, (_, cells) in zip(names, body.head(50).items(), strict=True):
+    for name, (_, cells) in zip(names, top.items(), strict=True):
         if TextColumn(name, cells[1:]).marks and not TextColumn(name, cells).marks:
             raise InputError(
                 f"The row below the column names holds '{cells.iloc[0]}' under '{name}', a column "
@@ -54,10 +106,29 @@ def _refuse_units_row(names: list[str], body: pd.DataFrame) -> None:
             )
 
 
+def _read_workbook(raw: bytes, sheet: str | None, labels: set[str]) -> pd.DataFrame:
+    if raw.startswith(ZIP):
+        try:
+            parts = zipfile.ZipFile(io.BytesIO(raw)).infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise InputError("The Excel file is damaged. Copy or save it again.") from error
+        if not _WORKBOOK_PARTS & {part.filename for part in parts}:
+            raise InputError("This is a ZIP archive, and no workbook. Unzip it and choose a table.")
+        check_size(sum(part.file_size for part in parts))
+    text, notes = apart(read_sheet, "Excel", raw, sheet)
+    table = _read_text(plain_text(text), labels, "\t")
+    table.attrs["notes"][:0] = notes
+    return table
+
+
 def _read_parquet(raw: bytes) -> pd.DataFrame:
     try:
-        table: pd.DataFrame = pyarrow.parquet.ParquetFile(io.BytesIO(raw)).read().to_pandas()
-    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(raw), page_checksum_verification=True)
+        check_shape(file.metadata.num_rows, len(file.schema_arrow))
+        table: pd.DataFrame = file.read().to_pandas()
+    except (InputError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError("The Parquet file is damaged. Copy or export it again.") from error
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     names, notes = _distinct_names([str(name).strip() for name in table.columns])
@@ -67,22 +138,17 @@ def _read_parquet(raw: bytes) -> pd.DataFrame:
 
 
 def _distinct_names(header: list[str]) -> tuple[list[str], list[str]]:
-    if len(header) > MAX_COLUMNS:
-        raise InputError(
-            f"The table has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. "
-            "Check that each row is one record, or export fewer columns."
-        )
-    names: list[str] = []
-    notes = []
+    names: dict[str, None] = {}
+    notes, taken = [], set(header)
     for number, written in enumerate(header, start=1):
         written = " ".join(written.split())
         name = base = written or f"Column {number}"
         copy = 1
-        while name in names or (name != written and name in header):
+        while name in names or (name != written and name in taken):
             copy += 1
             name = f"{base} ({copy})"
         if name != written:
             cause = f"repeats the name '{written}'" if written else "has no name"
             notes.append(f"Column {number} {cause}, so it is called '{name}'.")
-        names.append(name)
-    return names, notes
+        names[name] = None
+    return list(names), notes

@@ -1,59 +1,67 @@
 """What each column is, as proposed from the table and corrected by the user."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from decimal import Decimal
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import ValidationError
 
 from ngm.errors import InputError, listing, nearest
-from ngm.tables.dates import are_dates, as_years
+from ngm.storage import write_atomically
+from ngm.tables.column import KINDS, MAX_LABELS, MAX_STATES, POOL, Column, Kind, Record, rare_states
+from ngm.tables.dates import DateOrder, are_dates
+from ngm.tables.proposals import as_number, proposals, unsettled_date
+from ngm.tables.sources import Source, check_shape, decode, read_bytes
+from ngm.tables.values import (
+    Name,
+    State,
+    first_non_number,
+    is_numeric,
+    label,
+    plain_state,
+    unsupported,
+)
+from ngm.tables.weights import Weight
 
-Name = StrictStr | StrictInt
-State = StrictBool | StrictInt | StrictFloat | StrictStr
-Kind = Literal["category", "ordered", "number", "left out"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-
-MAX_STATES = 1_000
-_MOST_CODES = 10  # whole numbers with up to this many values are taken for codes
 _CHOSEN = "Left out by your choice."
-_IDENTIFIER = re.compile(r"\b(id|mrn|ssn|seqn|sno|uuid|phone|telephone)\b|\b(no|number|nr)$")
-_PERSONAL = re.compile(r"\b((first|last|sur|full)?name|address|e ?mail|phone|telephone)\b")
-_DATE = r"\d{1,4}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}([ T].*)?"
-
-
-class Record(BaseModel):
-    """An immutable record that is stored as JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Column(Record):
-    """One column: its kind, its states in display order, and why it is left out if it is."""
-
-    name: Name
-    kind: Kind
-    states: tuple[State, ...] = ()
-    reason: str = ""
+_WEIGHS = "It weights the rows."
 
 
 class Schema(Record):
-    """The kind of every column of a table.
+    """The kind of every column of a table, how its cells are read, and what its rows weigh.
 
     >>> schema = Schema.infer(table).with_kind("pain", "ordered", ["none", "mild", "severe"])
-    >>> model = NGM.fit(table, graph, schema=schema)
+    >>> model = NGM.fit(table, graph, schema=schema.with_missing("weight", [9999]))
     """
 
     columns: tuple[Column, ...]
+    weight: Weight | None = None
 
     @classmethod
     def infer(cls, table: pd.DataFrame) -> Self:
-        """Propose a kind for each column from its values."""
+        """Propose each column's kind, missing codes and pooled states, from its values."""
         _check_table(table)
-        return cls(columns=tuple(_propose(name, table[name]) for name in table.columns.tolist()))
+        return cls(columns=tuple(proposals(table)))
+
+    @classmethod
+    def load(cls, source: Source) -> Self:
+        """Open a file that `save` wrote, and that may have been edited since."""
+        try:
+            return cls.model_validate_json(decode(read_bytes(source)))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = " > ".join(
+                str(key + 1 if isinstance(key, int) else key) for key in problem["loc"][:3]
+            )
+            raise InputError(
+                f"The schema's file is not valid{f' at {place}' * bool(place)}: {problem['msg']}. "
+                "Mend it, or write it anew."
+            ) from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path).expanduser(), self.model_dump_json(indent=1).encode())
 
     def __getitem__(self, name: Name) -> Column:
         for column in self.columns:
@@ -73,17 +81,151 @@ class Schema(Record):
     def left_out(self) -> list[Column]:
         return [column for column in self.columns if column.kind == "left out"]
 
+    @property
+    def notes(self) -> list[str]:
+        """In plain words, each column that is left out, odd, or not read literally."""
+        reasons = [
+            f"'{c.name}'{' is left out' * (c.kind == 'left out')}: {c.reason}"
+            for c in self.columns
+            if c.reason and c.reason not in (_CHOSEN, _WEIGHS)
+        ]
+        return reasons + self.changes
+
+    @property
+    def changes(self) -> list[str]:
+        """How the modelled rows differ from the table's."""
+        changes = [f"'{c.name}': {c.changes}." for c in self.modelled if not c.is_literal]
+        return changes + ([] if self.weight is None else [str(self.weight)])
+
+    def is_chosen(self, name: Name) -> bool:
+        """Whether the user left the column out."""
+        return self[name].reason in (_CHOSEN, _WEIGHS)
+
+    def models_like(self, other: "Schema") -> bool:
+        """Whether the same rows make the same model under both."""
+        own, others = ({c.changed(reason="") for c in s.modelled} for s in (self, other))
+        return own == others and self.weight == other.weight
+
     def with_kind(self, name: Name, kind: Kind, states: Sequence[State] | None = None) -> Self:
         """A copy with one column changed. `states` gives their order, lowest first."""
         if kind not in KINDS:
             raise InputError(f"'{kind}' is not a kind of column. Use one of {listing(KINDS)}.")
         old = self[name]
+        if self.weight is not None and self.weight.column == name and kind != "left out":
+            raise InputError(f"'{name}' weights the rows. Remove the weighting to model it.")
         ordered = old.states if states is None else tuple(map(plain_state, states))
         if len(set(ordered)) < len(ordered):
             raise InputError(f"The states of '{name}' repeat. List each one once.")
-        reason = _CHOSEN if kind == "left out" else ""
-        new = Column(name=old.name, kind=kind, states=ordered, reason=reason)
-        return type(self)(columns=tuple(new if c is old else c for c in self.columns))
+        # A pool has no place in an order, and a number has no states to rename.
+        pooled = old.pooled if kind in ("category", "left out") else ()
+        return self._with(
+            name,
+            kind=kind,
+            states=() if old.pooled != pooled and states is None else ordered,
+            reason=_CHOSEN if kind == "left out" else "",
+            renamed=() if kind == "number" else old.renamed,
+            pooled=pooled,
+        )
+
+    def proposed_as(self, name: Name, kind: Kind, table: pd.DataFrame) -> Self:
+        """`with_kind`, and with the missing codes or the pool that the new kind calls for."""
+        old, schema = self[name], self.with_kind(name, kind)
+        if kind == "number" and old.kind != kind and not old.missing:
+            return schema.with_missing(name, as_number(name, table[name]).missing)
+        if kind == "category" and not old.states:
+            return schema.with_pooled(name, _pool(old.cleaned(table[name])) or old.pooled)
+        return schema
+
+    def with_column(self, column: Column) -> Self:
+        """A copy with this column in place of the one of its name."""
+        return self.with_kind(column.name, column.kind)._with(column.name, **dict(column))
+
+    def with_missing(self, name: Name, codes: Iterable[State]) -> Self:
+        """A copy in which exactly these values of the column mean "not recorded"."""
+        codes, old = _states(codes), self[name]
+        behind = {label(code): [o for o, n in old.renamed if n == code] for code in codes}
+        missing = tuple(own for code in codes for own in behind[label(code)] or [code])
+        gone = set(map(label, (*codes, *missing)))
+        renamed = tuple(pair for pair in old.renamed if label(pair[0]) not in gone)
+        states = tuple(state for state in old.states if label(state) not in gone)
+        if old.kind == "ordered" and states:  # the order must name those that come back
+            states += tuple(code for code in old.missing if label(code) not in gone)
+        return self._with(name, missing=missing, renamed=renamed, states=states)
+
+    def with_states(self, name: Name, names: Mapping[State, State]) -> Self:
+        """A copy in which these states have new names. States with the same name are merged.
+
+        An empty mapping brings the table's own names back.
+        """
+        old = self[name]
+        if old.kind == "number":
+            raise InputError(f"'{name}' is a number, and has no states. Make it a category first.")
+        if not isinstance(names, Mapping) or not all(map(str.strip, map(label, names.values()))):
+            raise InputError("Give each state a name, such as {1: 'yes', 2: 'no'}.")
+        current = dict(old.renamed)
+        behind = [o for s in old.states for o in [o for o in current if current[o] == s] or [s]]
+        known = {*old.states, *old.pooled, *current}
+        if old.states and (strangers := [state for state in names if state not in known]):
+            raise InputError(
+                f"'{name}' has no state {listing(strangers)}. Use {listing(old.states, 20)}."
+            )
+        asked = dict(zip(_states(names), _states(names.values()), strict=True))
+        if POOL in asked and old.pooled:
+            asked |= dict.fromkeys(old.pooled, asked.pop(POOL))
+        made = set(current.values()) - set(current)
+        mapping = {o: asked.get(n, n) for o, n in current.items()} if names else {}
+        mapping |= {o: n for o, n in asked.items() if o not in made or o in known}
+        renamed = {o: n for o, n in mapping.items() if label(o) != label(n)}
+        old.changed(renamed=tuple(renamed.items())).check_names()
+        pooled = tuple(state for state in old.pooled if state not in renamed)
+        states = (asked.get(state, state) for state in old.states) if names else behind
+        return self._with(
+            name, states=tuple(dict.fromkeys(states)), renamed=tuple(renamed.items()), pooled=pooled
+        )
+
+    def with_pooled(self, name: Name, states: Iterable[State]) -> Self:
+        """A copy in which exactly these states of a category count as one."""
+        if self[name].kind != "category":
+            raise InputError(f"Only a category's states can be pooled. Make '{name}' one first.")
+        return self._with(name, pooled=_states(states), states=())
+
+    def with_date_order(self, name: Name, order: DateOrder) -> Self:
+        """A copy in which dates such as 03/04/2021 are modelled, and are read in this order."""
+        if order not in get_args(DateOrder):
+            raise InputError(f"The order of a date is one of {listing(get_args(DateOrder))}.")
+        return self.with_kind(name, "number")._with(name, date_order=order)
+
+    def with_weight(self, name: Name | None, kind: Literal["survey", "count"] = "survey") -> Self:
+        """A copy in which this column weights the rows, or none does.
+
+        A "survey" weight says how many people one patient stands for. A "count" says how many
+        patients the row holds.
+        """
+        if kind not in ("survey", "count"):
+            raise InputError("The kind of a weight is 'survey' or 'count'.")
+        schema = self._with(self.weight.column, reason=_CHOSEN) if self.weight else self
+        if name is None:
+            return schema.changed(weight=None)
+        schema = schema.with_kind(name, "left out")._with(name, reason=_WEIGHS)
+        return schema.changed(weight=Weight(column=self[name].name, kind=kind))
+
+    def cleaned(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table as it is modelled: with codes blanked, and states renamed and pooled."""
+        table = table.copy(deep=False)
+        for column in self.modelled:
+            if not column.is_literal and column.name in table:
+                table[column.name] = column.cleaned(table[column.name])
+        return table
+
+    def modelled_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`cleaned`, and with a row for each patient if the rows are counts."""
+        table = self.cleaned(table)
+        return table if self.weight is None else self.weight.unfolded(table)
+
+    def typical_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`modelled_rows`, resampled by any survey weight so that plain shares are right."""
+        table = self.modelled_rows(table)
+        return table if self.weight is None else self.weight.evened(table)
 
     def applied_to(self, table: pd.DataFrame, needed: Collection[Name] = ()) -> Self:
         """This schema checked against `table`, with every category's states filled in.
@@ -91,68 +233,37 @@ class Schema(Record):
         A `needed` column is modelled even if it was proposed to be left out.
         """
         _check_table(table)
-        if extra := [name for name in table.columns if name not in set(self.names)]:
+        known = set(self.names)
+        if extra := [name for name in table.columns if name not in known]:
             raise InputError(f"The schema lacks {listing(extra)}. Infer it from this table.")
-        schema = type(self)(columns=tuple(self._applied(table, needed)))
+        if self.weight is not None:
+            self.weight.values_in(table)
+        if len(known) < len(self.columns):
+            raise InputError("The schema lists a column twice. Keep one of the two.")
+        schema = self.changed(columns=tuple(self._applied(table, needed)))
         if not schema.modelled:
             raise InputError("Every column is left out. Give at least one column another kind.")
         return schema
 
+    def _with(self, name: Name, /, **fields: Any) -> Self:
+        old = self[name]
+        return self.changed(
+            columns=tuple(c.changed(**fields) if c is old else c for c in self.columns)
+        )
+
     def _applied(self, table: pd.DataFrame, needed: Collection[Name]) -> Iterator[Column]:
         for column in self.columns:
-            name = column.name
-            if column.kind == "left out" and (name not in needed or column.reason == _CHOSEN):
+            name, is_settled = column.name, column.reason in (_CHOSEN, _WEIGHS)
+            if column.kind == "left out" and (name not in needed or is_settled):
                 yield column
             elif name not in table:
                 raise InputError(f"The table has no column '{name}'. Infer the schema from it.")
             elif column.kind == "left out" and table[name].isna().all():
                 yield column
             elif column.kind == "left out":
-                kind: Kind = (
-                    "number" if _is_numeric(table[name]) or are_dates(table[name]) else "category"
-                )
-                yield _checked(Column(name=name, kind=kind), table[name])
+                yield _checked(_revived(name, table[name]), table[name])
             else:
                 yield _checked(column, table[name])
-
-
-def label(state: object) -> str:
-    """A state or a number as people write it: 1 rather than 1.0."""
-    return f"{state:.12g}" if isinstance(state, float) else str(state)
-
-
-def span(low: float, high: float) -> str:
-    """A range for a message: `0.5 to 1,435,420`."""
-    ends = (f"{float(f'{end:.6g}'):,.12g}" for end in (low, high))
-    return " to ".join(ends)
-
-
-def as_numbers(values: pd.Series) -> np.ndarray:
-    """The values as floats, with NaN for blanks and for anything that is not a number.
-
-    Dates with no numbers among them become years.
-    """
-    if values.dtype.kind == "M":
-        return as_years(values)
-    if values.dtype.kind not in "iuf":
-        numbers = pd.to_numeric(values.astype(object), "coerce")
-        if numbers.isna().all():
-            return as_years(values)
-        values = numbers
-    if getattr(values.dtype, "itemsize", 8) < 8 and values.dtype.kind == "f":
-        single = values.to_numpy(dtype=np.float32, na_value=np.nan)
-        distinct, rows = np.unique(single, return_inverse=True)
-        return distinct.astype(str).astype(float)[rows]  # 0.1, and not 0.10000000149
-    return values.to_numpy(dtype=float, na_value=np.nan)
-
-
-def plain_state(value: Any) -> State:
-    """A cell as a value that JSON can hold. An interval from `pd.cut` becomes its label."""
-    if isinstance(value, pd.Interval):
-        return str(value)
-    if isinstance(value, np.floating | Decimal):
-        return float(str(value))
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def schema_for(table: pd.DataFrame, schema: Schema | None) -> Schema:
@@ -172,18 +283,47 @@ def _check_table(table: pd.DataFrame) -> None:
         raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
     if odd := [name for name in table.columns.tolist() if not isinstance(name, str | int)]:
         raise InputError(f"Column names must be text or whole numbers. Rename {listing(odd)}.")
+    check_shape(*table.shape)
+
+
+def _states(values: Iterable[State]) -> tuple[State, ...]:
+    is_list = isinstance(values, Iterable) and not isinstance(values, str)
+    states = tuple(map(plain_state, values)) if is_list else ()
+    if not is_list or not all(isinstance(own, str | int | float) and own == own for own in states):
+        raise InputError("Give a list of labels or numbers, such as [9999] or ['unknown'].")
+    return states
+
+
+def _revived(name: Name, values: pd.Series) -> Column:
+    if is_numeric(values) or are_dates(values) or unsettled_date(values):
+        return as_number(name, values)
+    return Column(name=name, kind="category", pooled=_pool(values))
+
+
+def _pool(values: pd.Series) -> tuple[State, ...]:
+    """Identifiers are not pooled: a model of them should be refused, and not seem to work."""
+    can_pool = not unsupported(values) and values.nunique() <= min(MAX_LABELS, len(values) / 1.2)
+    return rare_states(values) if can_pool else ()
 
 
 def _checked(column: Column, values: pd.Series) -> Column:
     name = column.name
+    column.check_names()
     if values.isna().all():
         raise InputError(f"Column '{name}' is blank in every row. Leave it out.")
-    if (problem := _unsupported(values)) is not None:
+    if (problem := unsupported(values)) is not None:
         raise InputError(f"Column '{name}' {problem}. Convert it to numbers or leave it out.")
+    if (values := column.cleaned(values)).isna().all():
+        raise InputError(f"Every value of '{name}' would be not recorded. Keep some as values.")
     if column.kind == "number":
-        if cell := _first_non_number(values):
+        if example := unsettled_date(values):
+            raise InputError(
+                f"In column '{name}', {example} could have the day or the month first. Set the "
+                "order of its dates."
+            )
+        if cell := first_non_number(values):
             raise InputError(f"Column '{name}' cannot be a number: {cell}. Correct that cell.")
-        return Column(name=name, kind="number")
+        return column.changed(states=())
     if are_dates(values) and not isinstance(values.dropna().iloc[0], str):
         raise InputError(f"Column '{name}' holds dates. Make it a number, or leave it out.")
     if (count := values.nunique()) > MAX_STATES:
@@ -192,107 +332,7 @@ def _checked(column: Column, values: pd.Series) -> Column:
             "Group its values, or leave it out of the model and the graph."
         )
     listed = set(column.states)
-    unlisted = tuple(state for state in _states(values) if state not in listed)
+    unlisted = tuple(state for state in column.states_of(values) if state not in listed)
     if column.kind == "ordered" and listed and unlisted:
         raise InputError(f"The order of '{name}' lacks {listing(unlisted)}. List every state.")
-    return Column(name=name, kind=column.kind, states=column.states + unlisted)
-
-
-def _propose(name: Name, values: pd.Series) -> Column:
-    recorded = values.dropna()
-    if recorded.empty:
-        return Column(name=name, kind="left out", reason="Blank in every row.")
-    if (problem := _unsupported(recorded)) is not None:
-        return Column(name=name, kind="left out", reason=f"It {problem}.")
-    distinct = recorded.nunique()
-    are_labels = distinct <= min(_MOST_CODES, len(recorded) / 2)
-    if are_dates(recorded) and not (are_labels and isinstance(recorded.iloc[0], str)):
-        return Column(name=name, kind="number")
-    if reason := _reason_to_leave_out(name, values, distinct):
-        return Column(name=name, kind="left out", reason=reason)
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
-        return Column(name=name, kind="ordered", states=_states(values))
-    if _is_numeric(values) and distinct > 2 and (distinct > _MOST_CODES or not _whole(recorded)):
-        return Column(name=name, kind="number")
-    reason = "The same value in every row that has one." if distinct == 1 else ""
-    return Column(name=name, kind="category", states=_states(values), reason=reason)
-
-
-def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | None:
-    recorded = values.dropna()
-    words = re.sub(r"[\W_]+", " ", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
-    rows_per_value = len(recorded) / distinct
-    if distinct > _MOST_CODES and rows_per_value < 20 and re.search(r"\bid$", words):
-        return "Its name and its many values suggest a record number."
-    if _is_numeric(values):
-        if rows_per_value > 1.02 or distinct <= _MOST_CODES or not _whole(recorded):
-            return None
-        is_run = distinct >= 30 and float(recorded.max()) - float(recorded.min()) < 1.5 * distinct
-        is_long_code = recorded.min() >= 1e6 and recorded.max() < 10 * float(recorded.min())
-        if is_run or _IDENTIFIER.search(words) or (is_long_code and distinct >= 30):
-            return "A different whole number in each row, like a record number."
-        return None
-    if rows_per_value < 3 and distinct > 2 and _PERSONAL.search(words):
-        return "It looks like names or contact details."
-    declared = isinstance(values.dtype, pd.CategoricalDtype) and distinct <= MAX_STATES
-    if distinct <= _MOST_CODES or (declared and rows_per_value >= 3):
-        return None
-    spellings = recorded.drop_duplicates().astype("str")
-    if (
-        np.isfinite(as_numbers(spellings)).mean() > 0.6
-        and (distinct > 20 or rows_per_value < 3)
-        and (cell := _first_non_number(values))
-    ):
-        return f"Mostly numbers, but {cell}. Correct that cell to use the column."
-    if spellings.str.fullmatch(_DATE).mean() > 0.9:
-        return "It holds dates whose day, month or century is unclear. Write them like 2021-12-25."
-    mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
-    if (mostly_unique and distinct > 20) or distinct > MAX_STATES:
-        return f"{distinct:,} different labels, like free text or identifiers."
-    return None
-
-
-def _unsupported(values: pd.Series) -> str | None:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.cat.categories.to_series()
-    content = pd.api.types.infer_dtype(values, skipna=True)
-    if re.search("date|time|period", content):
-        return None if are_dates(values) else "holds times or periods, which cannot be modelled"
-    plain = content in ("string", "boolean", "integer", "floating", "mixed-integer-float")
-    if plain or all(isinstance(plain_state(value), str | int | float) for value in values.dropna()):
-        return None
-    return "holds values that are neither numbers nor labels"
-
-
-def _first_non_number(values: pd.Series) -> str | None:
-    rows = np.flatnonzero(~np.isfinite(as_numbers(values)) & values.notna().to_numpy())
-    return f"row {rows[0] + 1:,} holds '{values.iloc[rows[0]]}'" if len(rows) else None
-
-
-def _is_numeric(values: pd.Series) -> bool:
-    if values.dtype.kind == "O":
-        content = pd.api.types.infer_dtype(values, skipna=True)
-        return content in ("integer", "floating", "mixed-integer-float", "decimal")
-    return values.dtype.kind in "iuf"
-
-
-def _whole(recorded: pd.Series) -> bool:
-    numbers = as_numbers(recorded)
-    return bool(np.all(np.isfinite(numbers) & (numbers == np.round(numbers))))
-
-
-def _states(values: pd.Series) -> tuple[State, ...]:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return tuple(map(plain_state, values.cat.remove_unused_categories().cat.categories))
-    return tuple(sorted(map(plain_state, np.asarray(values.dropna().unique())), key=_natural_order))
-
-
-def _natural_order(state: State) -> tuple[float, list[str]]:
-    """Numbers by size, then labels with their digits compared as numbers ("2" before "10")."""
-    if not isinstance(state, str):
-        return float(state), []
-    return np.inf, [part.zfill(20) if part.isdigit() else part for part in _parts(state)]
-
-
-def _parts(state: str) -> list[str]:
-    return [*re.split(r"(\d+)", state.casefold()), state]
+    return column.changed(states=column.states + unlisted)

@@ -6,7 +6,7 @@ import networkx as nx
 import pandas as pd
 
 from ngm.graphs.overlay import LINKED, MORALISED
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.viewer.scene import Scene, arranged, spelled
 
 _SHARED, _SOME = "#8c9199", "#b8a900"

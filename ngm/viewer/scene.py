@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from ngm.graphs.structure import Structure, edges_of
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 from ngm.viewer import layout
 
 Scene = dict[str, Any]

@@ -1,15 +1,15 @@
 """What a project remembers of the questions put to it: the open case, scenarios and the outcome."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from ngm.errors import InputError
 from ngm.graphs.structure import Structure
+from ngm.storage import lock
 from ngm.tables.rules.kinds import Rule
-from ngm.tables.schema import Name, State
+from ngm.tables.values import Name, State
 from ngm.workspace.records import Case, Notebook, read_record, write_record
 from ngm.workspace.shelf import checked_name
 
@@ -19,15 +19,21 @@ class Casebook:
     folder: Path
 
     def open_case(self) -> Case:
-        path = self.folder / "case.json"
-        return read_record(Case, path) if path.exists() else Case()
+        """Empty if none was saved, or if its file is damaged: it is only the last clicks."""
+        with contextlib.suppress(InputError):
+            return read_record(Case, self.folder / "case.json")
+        return Case()
 
     def set_open_case(self, case: Case) -> None:
         write_record(case, self.folder / "case.json")
 
     def notebook(self) -> Notebook:
         path = self.folder / "notebook.json"
-        return read_record(Notebook, path) if path.exists() else Notebook()
+        remedy = "the file, and with it the scenarios and your own rules"
+        return read_record(Notebook, path, remedy) if path.exists() else Notebook()
+
+    def take_over(self, notebook: Notebook) -> None:
+        self._change(lambda _: dict(notebook))
 
     def add_scenario(self, name: str, case: Case) -> None:
         name = checked_name(name, "scenario")
@@ -78,7 +84,7 @@ class Casebook:
         self._change(changed)
 
     def _change(self, changes: Callable[[Notebook], dict]) -> None:
-        with FileLock(self.folder / "notebook.lock"):
+        with lock(self.folder / "notebook.lock"):
             notebook = self.notebook()
             write_record(
                 notebook.model_copy(update=changes(notebook)), self.folder / "notebook.json"

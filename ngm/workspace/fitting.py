@@ -24,13 +24,16 @@ from ngm.workspace.running import Run
 
 
 def train(job: Job, project: Project, running: Run) -> None:
-    order, table = job.order(), project.table()
-    given = order.graph.structure.graph()
-    model, own = fit_with_graph(order, table, given, running.stop_if_cancelled, running.on_progress)
-    if own is not None:
-        write_record(own, job.own_graph_path)
-    running.stop_if_cancelled()
-    model.save(job.model_path)
+    order, hooks = job.order(), (running.stop_if_cancelled, running.on_progress)
+    if not job.model_path.exists():
+        with running.checkpoints():
+            model, own = fit_with_graph(
+                order, project.table(), order.graph.structure.graph(), *hooks
+            )
+        if own is not None:
+            write_record(own, job.own_graph_path)
+        running.stop_if_cancelled()
+        model.save(job.model_path)
     if order.stands_aside:  # the model that was touched last is the one in use
         os.utime(job.model_path, (0, 0))
     job.report(Status(), "check")
@@ -43,7 +46,8 @@ def check(job: Job, project: Project, running: Run) -> None:
     graph = order.graph.structure.graph()
     if not order.finds_own_graph:
         graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)
-    twin, _ = fit_with_graph(order, seen, graph, running.stop_if_cancelled, running.on_progress)
+    with running.checkpoints():
+        twin, _ = fit_with_graph(order, seen, graph, running.stop_if_cancelled, running.on_progress)
     result = score(twin, unseen)
     running.stop_if_cancelled()
     if twin.description.structure == Structure.of(job.graph().structure.graph(), twin.variables):
@@ -56,7 +60,8 @@ def twin_of(job: Job, seen: pd.DataFrame, running: Run) -> Model:
     if not job.twin_path.exists():
         running.begin(f"Training model {job.order().number} again without some rows")
         graph = job.graph().structure.graph()
-        fit(job.order(), seen, graph, running.on_progress).save(job.twin_path)
+        with running.checkpoints(f"-{job.folder.name}"):
+            fit(job.order(), seen, graph, running.on_progress).save(job.twin_path)
     return load(job.twin_path)
 
 

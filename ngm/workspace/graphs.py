@@ -13,7 +13,8 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.graphs.recovery.search import recover
 from ngm.graphs.structure import Structure
 from ngm.progress import OnProgress
-from ngm.tables.schema import Record, Schema
+from ngm.tables.column import Record
+from ngm.tables.schema import Schema
 
 Origin = Literal["recovered", "uploaded", "sample", "drawn"]
 
@@ -86,7 +87,7 @@ class SavedGraph(Record):
                 graph.get_edge_data(*arc, {}).pop("oriented", None)
         return graph
 
-    def changed(self, table: pd.DataFrame, schema: Schema, **changes: Any) -> Self:
+    def remeasured(self, table: pd.DataFrame, schema: Schema, **changes: Any) -> Self:
         """A copy with other `edits` or another `threshold`, measured anew."""
         saved, unedited = self.model_copy(update=changes), self.unedited or self.structure
         if self.found is not None:
@@ -126,9 +127,9 @@ class SavedGraph(Record):
         """Found again, with its edits, if that is quick; otherwise only measured again."""
         recovery = self.recovery
         if recovery is None or recovery.method != "ci" or recovery.resamples:
-            return self.changed(table, schema)
+            return self.remeasured(table, schema)
         again = self.recovered(table, schema, recovery).model_copy(update={"name": self.name})
-        return again.changed(table, schema, edits=self.edits) if self.edits else again
+        return again.remeasured(table, schema, edits=self.edits) if self.edits else again
 
     def _edited(self, graph: nx.Graph, schema: Schema) -> nx.Graph:
         """An edit rests while one of its columns is left out, unless that is a node anyway."""

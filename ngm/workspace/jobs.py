@@ -24,16 +24,15 @@ class Job(Task):
     """Training a model, which then stays in the folder, and checking it."""
 
     PLACE = "models"
+    MODEL_FILE = "model.ngm"
 
     def start_check(self) -> None:
         """Score a trained model that has no score. Training does so by itself."""
-        (self.folder / "cancel").unlink(missing_ok=True)
-        self.report(Status(), "check")
-        self._launch()
+        self.resume("check")
 
     @property
     def model_path(self) -> Path:
-        return self.folder / "model.ngm"
+        return self.folder / self.MODEL_FILE
 
     @property
     def twin_path(self) -> Path:
@@ -49,7 +48,7 @@ class Job(Task):
         return self.folder / "score.json"
 
     def order(self) -> Order:
-        return read_record(Order, self.order_path)
+        return self._stored_order(Order)
 
     def graph(self) -> SavedGraph:
         """The graph that the model uses."""
@@ -74,7 +73,7 @@ class Search(Task):
     PLACE = "searches"
 
     def order(self) -> SearchOrder:
-        return read_record(SearchOrder, self.order_path)
+        return self._stored_order(SearchOrder)
 
 
 class ValidationJob(Task):
@@ -92,7 +91,7 @@ class ValidationJob(Task):
         return self.folder / "result.json"
 
     def order(self) -> ValidationOrder:
-        return read_record(ValidationOrder, self.order_path)
+        return self._stored_order(ValidationOrder)
 
     def result(self) -> Validation | None:
         return read_record(Validation, self.result_path) if self.result_path.exists() else None
@@ -109,7 +108,7 @@ class SynthesisJob(Task):
         return self.folder / (f"synthetic{suffix}" if suffix else "result.json")
 
     def order(self) -> SynthesisOrder:
-        return read_record(SynthesisOrder, self.order_path)
+        return self._stored_order(SynthesisOrder)
 
     def job(self) -> Job:
         return Job(self.folder.parent.parent / Job.PLACE / self.order().model)
@@ -137,7 +136,7 @@ class ComparisonJob(Task):
         return read_record(ComparisonOrder, own if own.exists() else self.order_path)
 
     def trains_its_own(self) -> bool:
-        return not read_record(ComparisonOrder, self.order_path).models
+        return not self._stored_order(ComparisonOrder).models
 
     def jobs(self) -> list[Job]:
         return [Job(self.folder.parent.parent / Job.PLACE / name) for name in self.order().models]

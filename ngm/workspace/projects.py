@@ -1,6 +1,7 @@
 """A project: one table, its schema, its graphs, and the models trained on them."""
 
-import shutil
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +14,11 @@ from ngm.errors import InputError
 from ngm.graphs.measures import measure_edges
 from ngm.graphs.names import match_names
 from ngm.graphs.recovery.rules import Recovery
-from ngm.storage import write_atomically
+from ngm.storage import erase, lock, touch, write_atomically
 from ngm.tables.files import read_table
 from ngm.tables.schema import Schema, schema_for
 from ngm.workspace.casebook import Casebook
-from ngm.workspace.folder import item_folders, new_item_folder
+from ngm.workspace.folder import item_folders, modified_ns, new_item
 from ngm.workspace.graphs import Origin, SavedGraph
 from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
 from ngm.workspace.records import (
@@ -31,9 +32,14 @@ from ngm.workspace.records import (
     read_record,
     write_record,
 )
-from ngm.workspace.shelf import Shelf, change_record
+from ngm.workspace.shelf import Shelf, change_record, checked_name
+from ngm.workspace.tasks import Task
 
-_RECORD = "project.json"
+_RECORD, _TABLE = "project.json", "table.parquet"
+NO_TABLE = (
+    "This needs the table, and the project holds only a model. Upload the table that it learned "
+    "from, then add the model's file on the Train page."
+)
 
 
 @dataclass(frozen=True)
@@ -44,19 +50,39 @@ class Project:
 
     @classmethod
     def create(
-        cls, workspace: Path, name: str, table: pd.DataFrame, schema: Schema | None = None
+        cls,
+        workspace: Path,
+        name: str,
+        table: pd.DataFrame,
+        schema: Schema | None = None,
+        graphs: Sequence[SavedGraph] = (),
     ) -> Self:
         record = ProjectRecord(
             name=name,
             created=datetime.now(UTC),
             rows=len(table),
             notes=table.attrs.get("notes", []),
+            descriptions=table.attrs.get("descriptions", {}),
             columns=schema_for(table, schema),
         )
-        project = cls(new_item_folder(workspace / "projects"))
-        write_atomically(project.folder / "table.parquet", table.to_parquet(index=False))
-        write_record(record, project.folder / _RECORD)
-        return project
+        with new_item(workspace / "projects") as (draft, folder):
+            write_atomically(draft / _TABLE, _as_parquet(table))
+            write_record(record.with_graphs(list(graphs)), draft / _RECORD)
+        return cls(folder)
+
+    @classmethod
+    def without_table(cls, workspace: Path, name: str, schema: Schema, rows: int) -> Self:
+        record = ProjectRecord(
+            name=name,
+            created=datetime.now(UTC),
+            rows=rows,
+            notes=[],
+            columns=schema,
+            has_table=False,
+        )
+        with new_item(workspace / "projects") as (draft, folder):
+            write_record(record, draft / _RECORD)
+        return cls(folder)
 
     @classmethod
     def all_in(cls, workspace: Path) -> list[Self]:
@@ -66,28 +92,56 @@ class Project:
     @classmethod
     def last_opened(cls, workspace: Path) -> Self | None:
         projects = cls.all_in(workspace)
-        return max(projects, key=lambda p: _touched(p.folder / "opened"), default=None)
+        return max(projects, key=lambda p: modified_ns(p.folder / "opened"), default=None)
 
     def mark_opened(self) -> None:
-        (self.folder / "opened").touch()
+        with contextlib.suppress(InputError):  # a full disk must not keep a project shut
+            touch(self.folder / "opened")
+
+    @property
+    def workspace(self) -> Path:
+        return self.folder.parent.parent
 
     def record(self) -> ProjectRecord:
         return read_record(ProjectRecord, self.folder / _RECORD)
 
+    def name(self) -> str:
+        try:
+            return self.record().name
+        except InputError:
+            return "A damaged project"
+
     def table(self) -> pd.DataFrame:
-        return read_table(self.folder / "table.parquet")
+        if not self.record().has_table:
+            raise InputError(NO_TABLE)
+        try:
+            return read_table(path := self.folder / _TABLE)
+        except InputError as error:
+            raise InputError(
+                f"The project's table, '{path}', cannot be read. Restore it from a backup, or "
+                f"upload the table again. ({error})"
+            ) from error
 
     @property
     def graphs(self) -> Shelf:
         return Shelf(self.folder / _RECORD)
 
-    def set_schema(self, table: pd.DataFrame, schema: Schema) -> None:
-        """Change the columns' kinds, and bring the graphs into line with them."""
-        applied = schema.applied_to(table)
+    def rename(self, name: str) -> None:
+        name = checked_name(name, "project")
+        change_record(self.folder / _RECORD, lambda record: record.changed(name=name))
+
+    def change_schema(self, table: pd.DataFrame, change: Callable[[Schema], Schema]) -> None:
+        """Change the columns as they stand now, and bring the graphs into line with them.
+
+        A change, unlike a whole new schema, cannot undo what another tab has done meanwhile.
+        """
 
         def changed(record: ProjectRecord) -> ProjectRecord:
+            applied = change(record.columns).applied_to(table)
+            if applied.models_like(record.columns):
+                return record.changed(columns=applied)
             graphs = [graph.with_columns(table, applied) for graph in record.graphs]
-            return record.with_graphs(graphs).model_copy(update={"columns": applied})
+            return record.with_graphs(graphs).changed(columns=applied)
 
         change_record(self.folder / _RECORD, changed)
 
@@ -105,7 +159,7 @@ class Project:
         ]
         saved = SavedGraph.of(measure_edges(table, graph, applied), origin, notes=notes, name=name)
         if applied != schema:
-            self.set_schema(table, applied)
+            self.change_schema(table, lambda own: own.applied_to(table, needed=matches.values()))
         self.graphs.add(saved)
 
     def search(self, recovery: Recovery) -> Search:
@@ -137,22 +191,29 @@ class Project:
         stands_aside: bool = False,
         alongside: int = 0,
     ) -> Job:
-        order = Order(
-            number=1 + max((job.order().number for job in self.jobs()), default=0),
-            created=datetime.now(UTC),
-            columns=columns,
-            graph=graph,
-            seed=seed,
-            recipe=recipe or Recipe(),
-            stands_aside=stands_aside,
-        )
-        needs_dag = order.recipe.kind == "bayesian" and not order.finds_own_graph
-        if needs_dag and (reason := graph.structure.why_no_dag()):
-            raise InputError(
-                f"A Bayesian network needs arrows without a cycle, but {reason}. Edit the graph, "
-                "let the Graph page find arrows, or choose another kind of model."
+        with self.numbering() as number:
+            order = Order(
+                number=number,
+                created=datetime.now(UTC),
+                columns=columns,
+                graph=graph,
+                seed=seed,
+                recipe=recipe or Recipe(),
+                stands_aside=stands_aside,
             )
-        return Job.start(self.folder, order, alongside)
+            needs_dag = order.recipe.kind == "bayesian" and not order.finds_own_graph
+            if needs_dag and (reason := graph.structure.why_no_dag()):
+                raise InputError(
+                    f"A Bayesian network needs arrows without a cycle, but {reason}. Edit the "
+                    "graph, let the Graph page find arrows, or choose another kind of model."
+                )
+            return Job.start(self.folder, order, alongside)
+
+    @contextlib.contextmanager
+    def numbering(self) -> Iterator[int]:
+        """The next model's number, which no other tab can take during the block."""
+        with lock(self.folder / "models.lock"):
+            yield 1 + max((job.order().number for job in self.jobs()), default=0)
 
     def compare(self, order: ComparisonOrder) -> ComparisonJob:
         """Start a comparison in the background, in place of any earlier one of the same models."""
@@ -177,13 +238,13 @@ class Project:
     def chosen_job(self) -> Job | None:
         """The trained model that was finished or chosen last."""
         trained = [job for job in self.jobs() if job.model_path.exists()]
-        return max(trained, key=lambda job: _touched(job.model_path), default=None)
+        return max(trained, key=lambda job: modified_ns(job.model_path), default=None)
 
     def choose(self, job: Job) -> None:
-        job.model_path.touch()
+        touch(job.model_path)
 
     def validate(self, order: ValidationOrder, test: pd.DataFrame | None = None) -> ValidationJob:
-        files = {} if test is None else {ValidationJob.TEST_FILE: test.to_parquet(index=False)}
+        files = {} if test is None else {ValidationJob.TEST_FILE: _as_parquet(test)}
         return ValidationJob.start(self.folder, order, files=files)
 
     def validations(self) -> list[ValidationJob]:
@@ -215,7 +276,7 @@ class Project:
             for other in self.jobs()
             if other != job
             and other.model_path.exists()
-            and other.order().columns == order.columns
+            and other.order().columns.models_like(order.columns)
             and other.order().recipe.kind != "published"
             and other.graph().structure != structure
         ]
@@ -225,17 +286,19 @@ class Project:
     def cases(self) -> Casebook:
         return Casebook(self.folder)
 
+    def tasks(self, damaged: bool = False) -> list[Task]:
+        return [task for kind in TASKS for task in kind.all_in(self.folder, damaged)]
+
     def delete(self) -> None:
-        for task in (task for kind in TASKS for task in kind.all_in(self.folder)):
-            task.delete()
-        shutil.rmtree(self.folder)
+        erase(self.folder)
 
 
 def is_current(order: Order, project: ProjectRecord) -> bool:
     """Whether a model was trained on the project's present columns and on one of its graphs."""
     has_graph = any(order.graph.structure == graph.structure for graph in project.graphs)
-    return has_graph and order.columns == project.columns
+    return has_graph and order.columns.models_like(project.columns)
 
 
-def _touched(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else 0
+def _as_parquet(table: pd.DataFrame) -> bytes:
+    """With checksums, so that a damaged cell cannot pass for data."""
+    return table.to_parquet(index=False, write_page_checksum=True)

@@ -3,19 +3,24 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import Field
 
 from ngm.errors import InputError
 from ngm.graphs.recovery.rules import Recovery
 from ngm.graphs.structure import Structure
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
+from ngm.tables.column import Record
 from ngm.tables.conditions import Finding
 from ngm.tables.rules.kinds import Rule
-from ngm.tables.schema import Name, Record, Schema, State
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, State
 from ngm.workspace.graphs import SavedGraph
 
 R = TypeVar("R", bound=Record)
+FolderName = Annotated[str, Field(pattern=r"^[\w-]+$")]  # an imported record cannot lead elsewhere
 
 
 class ProjectRecord(Record):
@@ -26,6 +31,8 @@ class ProjectRecord(Record):
     columns: Schema
     graph: SavedGraph | None = None  # the one in use
     other_graphs: list[SavedGraph] = []
+    descriptions: dict[str, str] = {}  # of columns, from a statistics package's file
+    has_table: bool = True  # a model's file can be opened without one
 
     @property
     def graphs(self) -> list[SavedGraph]:
@@ -97,7 +104,7 @@ class SearchOrder(Record):
 class ComparisonOrder(Record):
     """The folders of the models to compare, or else the method for a CI graph to train one on."""
 
-    models: list[str] = []
+    models: list[FolderName] = []
     method: Literal["ci", "uglad"] = "ci"
 
 
@@ -117,10 +124,10 @@ class ValidationOrder(Record):
 class SynthesisOrder(Record):
     """Rows from the model in the folder `model`: a file with this suffix, or else their check."""
 
-    model: str
+    model: FolderName
     rules: list[Rule]
     seed: int
-    suffix: str = ""
+    suffix: Annotated[str, Field(pattern=r"^(\.\w+)?$")] = ""
     rows: int = 0
     case: Case = Case()
     outcome: tuple[Name, State | None] | None = None
@@ -144,12 +151,12 @@ class Status(Record):
         return self.state in ("starting", "training")
 
 
-def read_record(kind: type[R], path: Path) -> R:
+def read_record(kind: type[R], path: Path, remedy: str = "its folder") -> R:
     try:
         return kind.model_validate_json(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(
-            f"'{path}' is missing or damaged. Restore it from a backup, or delete its folder."
+            f"'{path}' is missing or damaged. Restore it from a backup, or delete {remedy}."
         ) from error
 
 

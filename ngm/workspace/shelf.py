@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from ngm.errors import InputError
 from ngm.graphs.edits import Edit
+from ngm.storage import lock
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.records import ProjectRecord, read_record, write_record
 
@@ -18,7 +18,7 @@ _LONGEST_NAME = 80
 
 def change_record(path: Path, change: Callable[[ProjectRecord], ProjectRecord]) -> ProjectRecord:
     """Read, change and write a project's record, while pages and workers wait their turn."""
-    with FileLock(path.with_suffix(".lock")):
+    with lock(path.with_suffix(".lock")):
         record = change(read_record(ProjectRecord, path))
         write_record(record, path)
         return record
@@ -67,14 +67,14 @@ class Shelf:
     def edit(self, name: str, table: pd.DataFrame, edit: Edit) -> None:
         if edit[0] == edit[1]:
             raise InputError("A link joins two different columns. Choose another.")
-        self._replace(name, lambda g, r: g.changed(table, r.columns, edits=[*g.edits, edit]))
+        self._replace(name, lambda g, r: g.remeasured(table, r.columns, edits=[*g.edits, edit]))
 
     def undo(self, name: str, table: pd.DataFrame) -> None:
-        self._replace(name, lambda g, r: g.changed(table, r.columns, edits=g.edits[:-1]))
+        self._replace(name, lambda g, r: g.remeasured(table, r.columns, edits=g.edits[:-1]))
 
     def set_threshold(self, name: str, table: pd.DataFrame, threshold: float | None) -> None:
         """None goes back to the one that was chosen from the data."""
-        self._replace(name, lambda g, r: g.changed(table, r.columns, threshold=threshold))
+        self._replace(name, lambda g, r: g.remeasured(table, r.columns, threshold=threshold))
 
     def _replace(
         self, name: str, change: Callable[[SavedGraph, ProjectRecord], SavedGraph | None]

@@ -28,19 +28,20 @@ def check_outcome(task: ValidationJob, project: Project, running: Run) -> None:
         own = model.model_copy(update={"columns": schema, "seed": seed})
         return fitting.fit_with_graph(own, rows, graph, running.stop_if_cancelled, on_progress)[0]
 
-    result = validate(
-        project.table(),
-        order.outcome,
-        model.graph.structure.graph() if model.graph.recovery is None else graph_of,
-        state=order.state,
-        predictors=order.predictors,
-        folds=order.folds,
-        patient=order.patient,
-        test=read_table(task.test_path) if order.test else None,
-        fit=fit,
-        schema=model.columns,
-        seed=model.seed,
-        on_progress=running.on_progress,
-    )
+    with running.checkpoints():
+        result = validate(
+            project.table(),
+            order.outcome,
+            model.graph.structure.graph() if model.graph.recovery is None else graph_of,
+            state=order.state,
+            predictors=order.predictors,
+            folds=order.folds,
+            patient=order.patient,
+            test=read_table(task.test_path) if order.test else None,
+            fit=fit,
+            schema=model.columns,
+            seed=model.seed,
+            on_progress=running.on_progress,
+        )
     running.stop_if_cancelled()
     write_record(result, task.result_path)

@@ -1,54 +1,50 @@
-"""The process that carries out one task: `python -m ngm.workspace.worker FOLDER`."""
+"""The process that carries out one task: `python -m ngm.workspace.worker FOLDER ALONGSIDE`.
+
+It imports next to nothing until its turn comes, so a long queue takes little memory.
+"""
 
 import os
 import sys
+import threading
+import time
 from pathlib import Path
 
-from ngm.workspace.graphs import SavedGraph
-from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
-from ngm.workspace.projects import Project
-from ngm.workspace.running import Run, run
+from ngm.storage import lock
+from ngm.workspace import marks
+from ngm.workspace.folder import queue_folder
+from ngm.workspace.queue import Turn, cores
+
+_MOST_THREADS = 4  # the work is many small steps, so more would gain little
 
 
-def _search(task: Search, project: Project, running: Run) -> None:
-    order = task.order()
-    graph = SavedGraph.recovered(
-        project.table(), order.columns, order.recovery, running.on_progress
-    )
-    if (columns := project.record().columns) != order.columns:
-        graph = graph.with_columns(project.table(), columns)
-    running.stop_if_cancelled()
-    project.graphs.add(graph)
+def _end_when_deleted(folder: Path) -> None:
+    while (folder / marks.ORDER).exists():
+        time.sleep(0.1)
+    os._exit(0)
 
 
-def main(folder: Path) -> None:
-    task = {kind.PLACE: kind for kind in TASKS}[folder.parent.name](folder)
-    if task.is_cancelled():
-        return
-    with task.lock():
-        if isinstance(task, Search):
-            run(task, "status", _search)
-            return
-        from ngm.workspace import comparing, fitting  # a search seldom needs PyTorch
+def main(folder: Path, alongside: int) -> None:
+    since_ns = (folder / marks.ORDER).stat().st_mtime_ns
+    threading.Thread(target=_end_when_deleted, args=[folder], daemon=True).start()
+    with lock(folder / marks.LOCK):
+        (folder / marks.LAUNCHED).unlink(missing_ok=True)
+        (folder / marks.PROCESS).write_text(str(os.getpid()))
+        queue = queue_folder(folder.parents[3])
+        turn = Turn(queue, folder / marks.WAITING, lambda: marks.is_cancelled(folder))
+        others = max(alongside, turn.take(since_ns))
+        threads = min(_MOST_THREADS, max(1, (cores() - 1) // (1 + others)))  # the pages need one
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        try:
+            if not marks.is_cancelled(folder):
+                from ngm.workspace.work import carry_out
 
-        if isinstance(task, ComparisonJob):
-            run(task, "status", comparing.compare)
-        elif isinstance(task, ValidationJob):
-            from ngm.workspace.validating import check_outcome  # scikit-learn is slow to load
-
-            run(task, "status", check_outcome)
-        elif isinstance(task, SynthesisJob):
-            from ngm.workspace.synthesizing import synthesize
-
-            run(task, "status", synthesize)
-        elif isinstance(task, Job):
-            if not task.model_path.exists():
-                run(task, "status", fitting.train)
-            if task.model_path.exists():
-                run(task, "check", fitting.check)
+                carry_out(folder, turn)
+        finally:
+            turn.leave()
 
 
 if __name__ == "__main__":
+    os.umask(0o077)
     if hasattr(os, "nice"):
         os.nice(10)  # the dashboard's clicks come first
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -13,7 +13,7 @@ from ngm.analysis.validation.baselines import without_sparse_blanks
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Coding, encode
-from ngm.tables.schema import as_numbers, label
+from ngm.tables.values import as_numbers, label
 
 _BANDS, _MOST_LEVELS, _MOST_TREE_STATES = 8, 20, 250
 

@@ -10,7 +10,7 @@ from ngm.analysis.fidelity.result import Closeness
 from ngm.analysis.splits import fingerprints
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import as_numbers
+from ngm.tables.values import as_numbers
 
 _ASKED_ROWS, _SEARCHED_ROWS, _ROWS_A_SIDE = 1_000, 20_000, 3_000
 _SPLITS, _BLOCK = 5, 250

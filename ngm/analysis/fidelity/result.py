@@ -1,6 +1,7 @@
 """What a check of synthetic rows found. This module loads without PyTorch."""
 
-from ngm.tables.schema import Name, Record
+from ngm.tables.column import Record
+from ngm.tables.values import Name
 
 
 class ColumnFit(Record):

@@ -15,7 +15,9 @@ from ngm.analysis.validation.result import BASE_RATE
 from ngm.errors import InputError, listing
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.encoding import FEWEST_ROWS, Coding, fit_codings
-from ngm.tables.schema import Name, Schema, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name
+from ngm.tables.weights import uneven_weights
 
 _MOST_ROWS = 20_000
 _MOST_COLUMNS = 300
@@ -40,7 +42,11 @@ def check_synthetic(
     for name, table in tables.items():
         if not isinstance(table, pd.DataFrame) or len(table) < FEWEST_ROWS:
             raise InputError(f"The {name} rows must be a DataFrame of at least {FEWEST_ROWS} rows.")
-    codings = fit_codings(training, schema_for(training, schema).applied_to(training))
+    schema = schema_for(training, schema).applied_to(training)
+    learned = schema.modelled_rows(training)
+    tables = {name: schema.typical_rows(own) for name, own in tables.items() if name != "synthetic"}
+    tables = {"synthetic": schema.cleaned(synthetic)} | tables
+    codings = fit_codings(learned, schema)
     if len(codings) > _MOST_COLUMNS:
         raise InputError(f"At most {_MOST_COLUMNS} columns can be checked. Leave some out.")
     by_name = {coding.column.name: coding for coding in codings}
@@ -67,6 +73,10 @@ def check_synthetic(
     reporter.step()
     usefulness = _usefulness(asked, codings, real, drawn, held, reporter.pulse) if asked else None
     reporter.step()
+    if uneven_weights(learned, schema.weight) is not None:  # any row could have been copied
+        real, held = (
+            schema.cleaned(own).sample(frac=1, random_state=0) for own in (training, holdout)
+        )
     distances = Distances(real, codings)
     near, far = distances.closeness(drawn), distances.closeness(held)
     reporter.step()

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from ngm.analysis.splits import deal
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding
-from ngm.tables.schema import as_numbers
+from ngm.tables.values import as_numbers
 
 TAILS = (0.05, 0.95)
 

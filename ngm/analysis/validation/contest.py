@@ -18,7 +18,9 @@ from ngm.models.base import Model
 from ngm.models.bayesian import BayesianNetwork, TooLargeError
 from ngm.models.beliefs import among_recorded
 from ngm.tables.encoding import INVALID, UNKNOWN, Coding, encode
-from ngm.tables.schema import Name, Schema, as_numbers
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, as_numbers
+from ngm.tables.weights import repeats_needed, resampled, uneven_weights
 
 GraphSource: TypeAlias = nx.Graph | str | Callable[[pd.DataFrame, Schema], nx.Graph]
 
@@ -58,6 +60,8 @@ class Contest:
             on_progress=lambda progress: report(_TRAINING_SHARE * progress.fraction),
         )
         known, unseen = seen.take(seen.known), unseen[predictors]
+        if (weights := uneven_weights(known.table, schema.weight)) is not None:
+            known = known.take(resampled(weights, repeats_needed(weights) * len(weights)))
         problem = Problem(
             list(map(model.coding, predictors)),
             known.table,
@@ -113,7 +117,8 @@ class Contest:
         if graph.number_of_edges() and not Structure.of(graph).why_no_dag():
             yield rows, schema, graph
         names = [*predictors, self.outcome.column.name]
-        rows, schema = rows[names], Schema(columns=tuple(schema[name] for name in names))
+        names += [] if schema.weight is None else [schema.weight.column]
+        rows, schema = rows[names], schema.changed(columns=tuple(schema[name] for name in names))
         for score in ("aic", "bic"):
             dag = recover_graph(
                 rows, "tabu", schema=schema, score=score, on_progress=lambda _: pulse()

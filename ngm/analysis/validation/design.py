@@ -1,6 +1,6 @@
 """Which rows are learned from and which are scored, in each round of a validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Self
 
@@ -12,7 +12,9 @@ from ngm.analysis.splits import MOST_FOLDS, are_distinctive, deal, fingerprints,
 from ngm.errors import InputError, listing
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import FEWEST_ROWS, Coding
-from ngm.tables.schema import Name, Schema, as_numbers, label
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name, as_numbers, label
+from ngm.tables.weights import Weight, repeats_needed, resampled, uneven_weights
 from ngm.wording import count
 
 _HELD_OUT_PARTS = 5
@@ -109,6 +111,21 @@ class Design:
         return cls._scorable(
             tested, rounds, "Trained on the whole table, tested on a second", notes
         )
+
+    def weighted(self, weight: Weight | None) -> Self:
+        """Each round scores its rows as often as their survey weights, or counts, call for."""
+        table = self.tested.table
+        if weight is None or weight.column not in table:
+            return self
+        if (weights := uneven_weights(table, weight)) is None:
+            return self
+        times, draws = repeats_needed(weights), weights / weights.mean()
+        rounds = [
+            (seen, held[resampled(weights[held], max(1, round(times * draws[held].sum())))])
+            for seen, held in self.rounds
+        ]
+        words = f"{self.words} Each is scored as often as its weight calls for."
+        return replace(self, rounds=rounds, words=words)
 
     @classmethod
     def _scorable(

@@ -10,7 +10,7 @@ from ngm.analysis.validation.result import Leak
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats, Integers, without_strays
 from ngm.tables.encoding import BLANK, Coding
-from ngm.tables.schema import label
+from ngm.tables.values import label
 from ngm.wording import count, percent
 
 _BANDS = 20

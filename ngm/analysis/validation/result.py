@@ -3,7 +3,8 @@
 import pandas as pd
 
 from ngm.errors import InputError, listing
-from ngm.tables.schema import Name, Record, State, label
+from ngm.tables.column import Record
+from ngm.tables.values import Name, State, label
 
 BASE_RATE, LINEAR, BOOSTED, BAYESIAN = (
     "Base rate",
@@ -50,6 +51,11 @@ class Validation(Record):
     def predictions(self) -> pd.DataFrame:
         """By each scored row's position: its `fold`, the `truth`, and each model's estimate."""
         return pd.DataFrame(self.by_row).astype({"row": int, "fold": int}).set_index("row")
+
+    @property
+    def numbered_predictions(self) -> pd.DataFrame:
+        """`predictions` for a file, whose first row is row 1."""
+        return self.predictions.reset_index().assign(row=lambda own: own["row"] + 1)
 
     def curve(self, kind: str) -> pd.DataFrame:
         """Each `model`'s `x` and `y`: "calibration", "roc", "precision-recall", "decision"."""

@@ -23,7 +23,8 @@ from ngm.models.sampling import random_generator
 from ngm.progress import OnProgress, Progress
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import fit_codings
-from ngm.tables.schema import Name, Schema, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name
 from ngm.wording import count
 
 _MOST_STATES = 50
@@ -60,6 +61,7 @@ def validate(
     if patient is not None:
         schema = schema.with_kind(patient, "left out")
     schema = schema.applied_to(table)
+    table = schema.modelled_rows(table)
     predictors = _predictors(schema, outcome, predictors)
     codings = {coding.column.name: coding for coding in fit_codings(table, schema)}
     asked = Outcome.of(codings[outcome], state)
@@ -76,6 +78,7 @@ def validate(
         design = Design.across(rows, test, schema, asked.coding, predictors, patient)
     else:
         raise InputError("Give either folds or a second table to test on, and not both.")
+    design = design.weighted(schema.weight)
 
     contest, rounds = Contest(schema, asked.coding, predictors, graph, fit, seed), []
     for number, (seen, held) in enumerate(design.rounds):

@@ -11,7 +11,7 @@ from ngm.graphs.formats.drawing import MEASURES, Drawing
 from ngm.graphs.structure import edges_of
 from ngm.tables.delimited import read_grid
 from ngm.tables.export import csv_bytes
-from ngm.tables.schema import as_numbers
+from ngm.tables.values import as_numbers
 
 _SOURCES = {"from", "source", "src", "parent", "cause", "tail", "start", "fromnode", "sourcenode"}
 _TARGETS = {"to", "target", "dst", "child", "effect", "head", "end", "tonode", "targetnode"}
@@ -24,8 +24,9 @@ _TRUTH = {"": "0", "na": "0", "false": "0", "true": "1"}
 def read_csv(text: str, drawing: Drawing) -> None:
     """An edge list, or a matrix whose rows point to its columns."""
     grid = read_grid(text)
-    if (matrix := _as_matrix(grid.header, grid.body)) is None:
-        _read_edge_list(grid.header, grid.body, drawing)
+    body = grid.body.astype("str")
+    if (matrix := _as_matrix(grid.header, body)) is None:
+        _read_edge_list(grid.header, body, drawing)
         return
     names = list(matrix.columns)
     for name in names:

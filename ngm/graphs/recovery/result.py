@@ -4,7 +4,8 @@ import networkx as nx
 
 from ngm.graphs.recovery.rules import Pair, Recovery
 from ngm.graphs.structure import Structure, graph_from
-from ngm.tables.schema import Name, Record
+from ngm.tables.column import Record
+from ngm.tables.values import Name
 
 
 class Candidate(Record):

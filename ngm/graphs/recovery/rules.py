@@ -12,7 +12,9 @@ from pydantic import Field, ValidationError
 from ngm.errors import InputError
 from ngm.graphs.edits import Edit
 from ngm.graphs.structure import Edge, Structure
-from ngm.tables.schema import Name, Record, Schema
+from ngm.tables.column import Record
+from ngm.tables.schema import Schema
+from ngm.tables.values import Name
 
 Pair = tuple[Name, Name]
 Method = Literal["ci", "uglad", "tabu"]

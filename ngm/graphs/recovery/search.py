@@ -17,7 +17,9 @@ from ngm.graphs.recovery.rules import Pair, Recovery
 from ngm.graphs.structure import Structure, graph_from
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.bins import Floats
-from ngm.tables.schema import Name, Schema, schema_for
+from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name
+from ngm.tables.weights import uneven_weights
 
 _CANDIDATES = 32  # for each column
 # A method, tuned on the whole table. It gives the candidates in any rows and columns of it.
@@ -68,6 +70,22 @@ def recover(
     """The graph as `recover_graph` gives it, and as a record."""
     schema = schema.applied_to(table)
     recovery.check(schema)
+    if uneven_weights(table := schema.modelled_rows(table), schema.weight) is None:
+        return _recover(table, schema, recovery, on_progress)
+    # Rows drawn by weight show links that the survey's design hides. But they are few, and above
+    # all of an oversampled group, so the rest is found in the rows as they are.
+    quick = recovery.changed(resamples=0)
+    _, shown = _recover(schema.typical_rows(table), schema, quick, None)
+    names = shown.structure.names
+    pairs = [(names[a], names[b]) for a, b, _ in shown.structure.edges]
+    stricter = recovery.changed(required=list(dict.fromkeys([*recovery.required, *pairs])))
+    graph, found = _recover(table, schema.changed(weight=None), stricter, on_progress)
+    return graph, found.changed(recovery=recovery)
+
+
+def _recover(
+    table: pd.DataFrame, schema: Schema, recovery: Recovery, on_progress: OnProgress | None
+) -> tuple[nx.Graph, Recovered]:
     names = [column.name for column in schema.modelled]
     blocks = FeatureBlocks.of(table, schema)
     rng = np.random.default_rng(recovery.seed)

@@ -1,6 +1,7 @@
 """Algorithm 1: fit the rows freely, then go on under the graph's penalty."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +12,8 @@ from ngm.models.published.inference import by_message_passing
 from ngm.models.published.network import NeuralView
 from ngm.models.training import Folds, HeldOut, Plan, descend, snapshot
 from ngm.progress import OnProgress, Reporter
+from ngm.tables.column import Record
 from ngm.tables.encoding import UNKNOWN, Findings
-from ngm.tables.schema import Record
 
 _BATCH = 256
 _PROXIMAL_STEPS = 50  # a long proximal start only teaches each variable to copy itself
@@ -54,22 +55,25 @@ def learn(
     phases = [count * epoch for count in view.options.epochs or ()] or usual
     questions = (Questions.about(findings, at, rng) for at in shuffled(folds.training, batch, rng))
     examiner = _Examiner(findings, folds, rng)
-    reporter, checks, least, kept = Reporter(sum(phases), on_progress), [], math.inf, snapshot(view)
+    reporter = Reporter(sum(phases), on_progress)
+    notes: dict[str, Any] = {"checks": [], "least": math.inf, "kept": snapshot(view)}
     for before, steps in zip([0, phases[0]], phases, strict=True):
         if before:
             view.set_penalty_weights()
         plan = Plan(members=1, batch=batch, steps=steps, weight_decay=0)
-        for step, due in descend(view, questions, plan):
+        for step, due in descend(view, questions, plan, reporter, notes):
             if before and step % epoch == 0:
                 view.set_penalty_weights()
             # The proximal start is short, and one point shows where it ends.
-            if due := due and (before > 0 or step == steps):
-                checks.append(examiner.check(view, before + step))
-                if before and step > steps * _SETTLING_SHARE and checks[-1].inference < least:
-                    least, kept = checks[-1].inference, snapshot(view)
-            reporter.step(checks[-1].inference if due else None)
-    view.load_state_dict(kept)
-    return checks
+            error = None
+            if due and (before > 0 or step == steps):
+                notes["checks"].append((check := examiner.check(view, before + step)).model_dump())
+                error = check.inference
+                if before and step > steps * _SETTLING_SHARE and error < notes["least"]:
+                    notes.update(least=error, kept=snapshot(view))
+            reporter.step(error)
+    view.load_state_dict(notes["kept"])
+    return list(map(Check.model_validate, notes["checks"]))
 
 
 class _Examiner:

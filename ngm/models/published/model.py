@@ -23,9 +23,10 @@ from ngm.models.training import Folds, snapshot, torch_generator, usable_device
 from ngm.models.uncertainty.support import Support, without_support
 from ngm.progress import OnProgress
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.column import Record
 from ngm.tables.encoding import UNKNOWN, Findings
 from ngm.tables.rules.kinds import Rule
-from ngm.tables.schema import Record, Schema
+from ngm.tables.schema import Schema
 
 _VALUES_PER_BATCH = 200_000
 _LEAST_VARIANCE = 1e-3
@@ -74,7 +75,7 @@ class PublishedNGM(Model):
             raise InputError("Give the options as ngm.PublishedOptions(...).")
         rng = random_generator(seed)
         description, findings = prepare(table, graph, schema, seed)
-        folds = Folds.draw(len(table), 1, rng)
+        folds = Folds.draw(findings, 1, rng)
         view = NeuralView(description, options)
         view.initialise(torch_generator(rng))
         checks = learn(view.to(usable_device(device)), findings, folds, rng, on_progress)

@@ -101,6 +101,9 @@ class NeuralView(Learner):
             for paths in self._forbidden_paths()
         ]
 
+    def settings(self) -> dict[str, object]:
+        return {"penalty_weights": self.penalty_weights}
+
     @torch.no_grad()
     def set_penalty_weights(self) -> None:
         """λ is the fixed weight, or else the squared norm of the forbidden paths as they stand."""

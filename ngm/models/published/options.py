@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from ngm.errors import InputError
-from ngm.tables.schema import Record
+from ngm.tables.column import Record
 
 Inference = Literal["message-passing", "gradient"]
 Count = Annotated[int, Field(ge=1, le=100_000)]

@@ -11,7 +11,7 @@ from ngm.models.ranges import Cases, Restriction
 from ngm.models.uncertainty.exclusions import Exclusions
 from ngm.tables.bins import Integers
 from ngm.tables.encoding import UNKNOWN, Coding
-from ngm.tables.schema import label, span
+from ngm.tables.values import label, span
 from ngm.wording import joined, percent
 
 if TYPE_CHECKING:

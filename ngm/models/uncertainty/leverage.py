@@ -21,7 +21,7 @@ class Leverage:
         """`covariance` is that of all the columns' `Coding.contrasts`."""
         self.covariance = covariance
         self._codings = codings
-        self._rows = sum(codings[0].counts) + codings[0].blanks
+        self._rows = codings[0].rows
 
     @classmethod
     def of(cls, codings: list[Coding], cells: Integers) -> Self:

@@ -33,8 +33,9 @@ from ngm.models.understudy.network import MaskedNetwork
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats
+from ngm.tables.column import Record
 from ngm.tables.encoding import Findings
-from ngm.tables.schema import Record, Schema
+from ngm.tables.schema import Schema
 
 _PENALTY_WEIGHTS = (100.0, 10.0, 1.0)
 _TRIAL_SHARE = 0.25
@@ -89,8 +90,8 @@ class Understudy(Model):
         rng = random_generator(seed)
         description, findings = prepare(table, graph, schema, seed)
         codings = description.codings
-        plan, width = _plan(len(table), len(codings)), int(np.clip(3 * len(codings), 50, 256))
-        folds = Folds.draw(len(table), plan.members, rng)
+        plan, width = _plan(len(findings), len(codings)), int(np.clip(3 * len(codings), 50, 256))
+        folds = Folds.draw(findings, plan.members, rng)
         network = MaskedNetwork(codings, plan.members, width)
         network.initialise(torch_generator(rng))
         network.to(usable_device(device))

@@ -11,7 +11,7 @@ from ngm.tables.bins import Floats, Integers
 from ngm.tables.conditions import Between, Finding, Not
 from ngm.tables.encoding import BLANK, Coding
 from ngm.tables.rules.kinds import Flags, Formula, Implication, Ordering, Rule
-from ngm.tables.schema import Name, as_numbers
+from ngm.tables.values import Name, as_numbers
 
 
 class Rows:

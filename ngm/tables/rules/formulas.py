@@ -9,7 +9,7 @@ import numpy as np
 from ngm.tables.bins import Floats
 from ngm.tables.rules.checking import Rows
 from ngm.tables.rules.kinds import Formula
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 _MOST_COLUMNS, _MOST_TERMS = 300, 12
 _ROWS, _FEWEST_ROWS = 600, 20

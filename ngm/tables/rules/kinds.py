@@ -12,7 +12,7 @@ from ngm.errors import InputError
 from ngm.tables.bins import Floats
 from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.dates import SECONDS_A_DAY, SECONDS_A_YEAR
-from ngm.tables.schema import Name, label
+from ngm.tables.values import Name, label
 
 Flags = NDArray[np.bool_]
 

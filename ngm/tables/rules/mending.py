@@ -13,7 +13,7 @@ from ngm.tables.bins import Floats
 from ngm.tables.conditions import OneOf
 from ngm.tables.rules.checking import Rows, in_order
 from ngm.tables.rules.kinds import Flags, Formula, Implication, Ordering, Rule
-from ngm.tables.schema import Name
+from ngm.tables.values import Name
 
 _ROUNDS, _NUDGES_PER_INPUT = 4, 12
 _MARGIN = 0.05  # of a column's range

@@ -7,7 +7,7 @@ import numpy as np
 from ngm.tables.conditions import Between, Finding, Not
 from ngm.tables.encoding import Coding
 from ngm.tables.rules.checking import Rows
-from ngm.tables.schema import Name, State
+from ngm.tables.values import Name, State
 
 POOLED = "(rare)"
 

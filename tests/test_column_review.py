@@ -32,6 +32,8 @@ def with_codes(values, *codes):
         ("income", rng.lognormal(10, 0.5, ROWS).round(), [-9, -1]),
         ("base excess", rng.normal(0, 4, ROWS).round(), [-999]),
         ("cigarettes", rng.integers(0, 41, ROWS) * (rng.random(ROWS) < 0.3), [77, 99]),
+        ("stay", rng.integers(0, 30, 300), [-1]),
+        ("drinks", rng.integers(0, 30, 300), [-9, -2, -1]),
         ("Cholesterol", rng.normal(220, 40, ROWS).round(), [0]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -125,6 +127,9 @@ def test_odd_columns_are_named_and_people_stay_out_of_the_model():
             "CASEID": people,
             "Last name": [f"Nameson{n}" for n in people],
             "address": [f"{n} Secret Street" for n in people],
+            "NHS number": 4_000_000_000 + 7_919 * people,
+            "reach": [f"07700 9000{n:02}" for n in people],
+            "DOB": [f"{1940 + n}-01-02" for n in people],
             "age": (age := rng.integers(20, 90, 300)),
             "age again": age,
             "has phone": rng.choice(["yes", "no"], 300),
@@ -136,9 +141,20 @@ def test_odd_columns_are_named_and_people_stay_out_of_the_model():
     assert [c.name for c in schema.modelled] == ["age", "age again", "has phone", "site"]
     for words in ("'age again': An exact copy of 'age'", "'site': The same", "'nothing' is left"):
         assert words in " ".join(schema.notes)
-    model = ngm.NGM.fit(table, ngm.recover_graph(table))
+    model = ngm.NGM.fit(
+        table, nx.compose(ngm.recover_graph(table), nx.Graph([("Last name", "age")]))
+    )
     assert b"Nameson" not in model.to_bytes() and b"Secret" not in model.to_bytes()
     assert list(model.sample(5)) == model.variables
+
+
+@pytest.mark.parametrize("kind", ["str", "datetime64[s]"])
+def test_a_placeholder_is_no_date(kind):
+    days = pd.Series([*(f"2021-03-{n:02}" for n in range(1, 29)), "9999-12-31", "1900-01-01"])
+    table = pd.DataFrame({"left": days.astype(kind)})
+    assert (
+        ngm.Schema.infer(table).cleaned(table)["left"].isna().tolist() == [False] * 28 + [True] * 2
+    )
 
 
 def test_an_order_of_dates_that_no_cell_settles_is_asked_about():

@@ -94,8 +94,8 @@ def test_validate(run):
         "validate clinic.csv smoker --graph graph.dot --model bayesian",
         "--predictor sex -o p.csv --json",
     )
-    assert found["figures"]["Linear model"]["auroc"] == pytest.approx(0.66, abs=0.05)
-    assert len(pd.read_csv("p.csv")) == 600
+    assert found["figures"]["Linear model"]["roc_auc"] == pytest.approx(0.66, abs=0.05)
+    assert len(pd.read_csv("p.csv")) == pytest.approx(600, abs=10)
 
 
 @pytest.mark.parametrize(

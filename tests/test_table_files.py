@@ -104,8 +104,11 @@ def test_files_as_people_save_them(content):
         (",".join(f"c{n}" for n in range(5_001)) + "\n" + "1," * 5_000 + "1", "limit is 5,000"),
         (gzip.compress(b"1\n" * 2**20, mtime=0) * 4_000, "20,000,000 rows"),
         (gzip.compress(bytes(2**22), mtime=0) * 4_000, "no lines"),
+        ("g;sex\n3.250;M\n980;F\n", "'3.250' could have a decimal point"),
+        (CLEAN + "Exported on Monday,,\n", "Line 5 starts with 'Exported"),
+        ("a,b\n" + "x,2\n" * 9 + ",18\n", "Line 11 holds the total of 'b'"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_problems_are_named(content, message):
     with pytest.raises(ngm.InputError, match=message):
@@ -144,6 +147,7 @@ def test_spss_labels_become_states_and_its_codes_blanks(tmp_path):
             "pain": [3.0, 1, 2, 9, 1, 1, 2, 3, 3, 1],
             "grams": [*grams, 9_999],
             "income": [*grams, -8],
+            "change": [-5.0, -4, -3, -2, -1, 0, 1, 2, 3, 5],
             "cigarettes": [0.0, 0, 1, 2, 5, 10, 12, 20, 30, 40],
         }
     )
@@ -154,7 +158,8 @@ def test_spss_labels_become_states_and_its_codes_blanks(tmp_path):
         variable_value_labels={
             "pain": {1: "None", 2: "Mild", 3: "Severe", 9: "Refused"},
             "grams": {9_999: "Not weighed"},
-            "cigarettes": {0: "None"},
+            "cigarettes": {0: "None missing"},
+            "change": {-5: "Much worse", 5: "Much better"},
         },
         missing_ranges={"pain": [9], "income": [{"lo": -9, "hi": -1}]},
         variable_measure={"pain": "ordinal"},
@@ -166,7 +171,7 @@ def test_spss_labels_become_states_and_its_codes_blanks(tmp_path):
     assert table["grams"].equals(pd.Series([*grams, None])) and table["grams"].equals(
         table["income"]
     )
-    assert table["cigarettes"].tolist() == stored["cigarettes"].tolist()
+    assert (table[["change", "cigarettes"]] == stored[["change", "cigarettes"]]).all(axis=None)
     assert table.attrs["descriptions"] == {"grams": "Birthweight"}
 
 
@@ -188,9 +193,22 @@ def test_stata_and_sas_files(tmp_path):
     assert ngm.read_table(tmp_path / "b.dta")["dose"].tolist() == [0.1, 2.3]
 
 
-def test_a_models_schema_keeps_codes_that_look_like_numbers():
-    schema = ngm.Schema.infer(pd.DataFrame({"illness": ["007", "250.1", "250.10"]}))
-    assert read("Illness,n\n250.10,1\n", schema=schema)["Illness"][0] == "250.10"
+def test_rows_to_score_are_read_like_the_models_table():
+    first = "illness;crp;seen\n007;1,5;25/12/2021\n250.1;2,5;26/12/2021\n250.10;7;27/12/2021\n"
+    schema = ngm.Schema.infer(read(first))
+    text = "Illness;crp;seen\n250.10;4,5;03/11/2021\n250.1;pending;\n250.1;<0,5;\n"
+    rows = schema.cleaned(read(text, schema=schema))
+    assert rows.iloc[0].tolist() == ["250.10", "4.5", "2021-11-03"]
+    assert rows["crp"][1:].tolist() == ["pending", "0.5"]
+    assert read(text, schema=schema, as_written=True)["crp"][2] == "<0,5"
+    with pytest.raises(ngm.InputError, match="run month, day, year"):
+        read("seen,n\n03/11/2021,1\n04/13/2021,2\n", schema=schema)
+
+
+def test_a_key_typed_beside_the_table_is_not_its_header():
+    rows = [["age", "sex"], *[[60 + n, "M"] for n in range(20)]]
+    rows[8] += ["", "key", "M", "male", "F"]
+    assert read(workbook(A=rows))["age"].tolist() == list(range(60, 80))
 
 
 @pytest.mark.parametrize(

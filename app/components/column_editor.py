@@ -23,7 +23,7 @@ _ROWS_UNSCROLLED = 7
 
 
 def show(column: Column, values: pd.Series, key: str, save: Save) -> None:
-    if column.date_order or (column.kind == "left out" and unsettled_date(values)):
+    if column.kind in ("number", "left out") and unsettled_date(values):
         ask_date_order(column, values, f"{key}:again", save)
     elif column.kind == "number":
         _edit_codes(column, values, key, save)
@@ -57,10 +57,8 @@ def ask_date_order(column: Column, values: pd.Series, key: str, save: Save) -> N
 def _edit_codes(column: Column, values: pd.Series, key: str, save: Save) -> None:
     counts = values.value_counts().sort_index()
     ends = [*counts.index[:_OFFERED_AT_EACH_END], *counts.index[-_OFFERED_AT_EACH_END:]]
-    offered = {label(own): own for own in (*column.missing, *map(plain_state, ends))}
-    if values.dtype.kind == "M" or are_dates(values):
-        text.aside("These are dates, and need no adjusting.")
-        return
+    ends = list(map(str if are_dates(values) else plain_state, ends))
+    offered = {label(own): own for own in (*column.missing, *ends)}
     with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.multiselect(
             "Values that mean not recorded",
@@ -74,7 +72,10 @@ def _edit_codes(column: Column, values: pd.Series, key: str, save: Save) -> None
 
         def changed(schema: Schema) -> Schema:
             codes = [offered.get(own, own) for own in st.session_state[f"{key}:codes"]]
-            typed = [_number(own) if own not in offered.values() else own for own in codes]
+            typed = [
+                own if own in offered.values() or are_dates(values) else _number(own)
+                for own in codes
+            ]
             return schema.with_missing(column.name, typed)
 
         st.form_submit_button("Save", type="primary", on_click=save, args=[changed])

@@ -9,6 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 import ngm
 from components import text, uploads
 from ngm.analysis.outcomes import Outcome
+from ngm.analysis.scoring import beside
 from ngm.errors import InputError
 from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.tables.export import csv_bytes
@@ -25,14 +26,17 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
 
     def keep(upload: UploadedFile, /, **options: Any) -> None:
         rows = ngm.read_table(upload, schema=model.schema, **options)
-        state["to-score"], state["scored"] = (upload.name, rows), (None, None)
+        for file in filter(None, (upload, options.get("catalog"))):
+            file.seek(0)
+        written = ngm.read_table(upload, schema=model.schema, as_written=True, **options)
+        state["to-score"], state["scored"] = (upload.name, rows, written), (None, None)
 
     help_text = "A table with some or all of the model's columns."
     uploads.table_picker("Rows to score", help_text, keep)
     if "to-score" not in state:
         st.caption("Each row gets an estimate with its 90% interval. Your findings are not used.")
         return
-    name, rows = state["to-score"]
+    name, rows, written = state["to-score"]
     if state["scored"][0] != (request := (key, outcome.name, outcome.state)):
         try:
             with st.spinner("Scoring the rows…", show_time=True):
@@ -49,8 +53,7 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
     notes = [summary, *scored.attrs["notes"], *rows.attrs["notes"]]
     text.notice(" ".join(notes), "warning" if flagged.any() else "note")
 
-    names = outcome.headings(USUAL_LEVEL, rows)
-    result = pd.concat([rows, scored.set_axis(names, axis=1)], axis=1)
+    result = beside(written, scored, outcome, USUAL_LEVEL)
     st.download_button(
         "Download the scored rows", lambda: csv_bytes(result), "scored.csv", on_click="ignore"
     )

@@ -68,6 +68,15 @@ def score_rows(
     return result
 
 
+def beside(
+    rows: pd.DataFrame, scored: pd.DataFrame, outcome: Outcome, level: float
+) -> pd.DataFrame:
+    """The rows with what `score_rows` made of them, for a file."""
+    if outcome.coding.seconds:
+        scored = scored.assign(**{n: outcome.coding.typed(scored[n]) for n in scored.columns[:3]})
+    return pd.concat([rows, scored.set_axis(outcome.headings(level, rows), axis=1)], axis=1)
+
+
 def respelled(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Another table, with names and labels that differ only in case or spacing as in the schema."""
     if not isinstance(rows, pd.DataFrame) or rows.columns.has_duplicates or rows.empty:

@@ -9,12 +9,13 @@ from typer import Argument, Option
 import ngm
 from ngm.cli import options as o
 from ngm.cli import output
-from ngm.wording import count, number, percent
+from ngm.wording import count, percent
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ngm.models.beliefs import Belief
+    from ngm.tables.encoding import Coding
 
 _TABLES = [".csv", ".parquet", ".xlsx"]
 _TO_FILE = "Write .csv, .parquet or .xlsx. Default: CSV on standard output."
@@ -43,7 +44,7 @@ def query(
     }
     output.notes(notes := own.caveats(evidence))
     lines: list[list[object]] = [["", "", "Estimate", f"{level:.0%} interval" * own.has_intervals]]
-    lines += [line for name, found in figures.items() for line in _lines(name, found)]
+    lines += [line for name, found in figures.items() for line in _lines(own.coding(name), found)]
     warnings = "".join(f"Warning: {problem}\n" for problem in beliefs.problems)
     content = {"beliefs": figures, "level": level, "problems": beliefs.problems, "notes": notes}
     output.result(as_json, content, warnings + output.aligned(lines))
@@ -61,9 +62,8 @@ def predict(
     as_json: o.Json = False,
 ) -> None:
     """Add an estimate and its interval to each row of a table."""
-    import pandas as pd
-
     from ngm.analysis.outcomes import Outcome
+    from ngm.analysis.scoring import beside
     from ngm.cli import inputs
     from ngm.storage import replacing
     from ngm.tables.export import writer_for
@@ -84,7 +84,11 @@ def predict(
     notes = [*rows.attrs["notes"], *scored.attrs["notes"]]
     content = {"outcome": asked.name, "state": asked.state, "scored": done, "notes": notes}
     output.notes(notes if out else [summary, *notes])
-    joined = pd.concat([rows, scored.set_axis(asked.headings(level, rows), axis=1)], axis=1)
+    if rows.attrs["notes"] and table.is_file():
+        rows = ngm.read_table(
+            table, sheet=sheet, catalog=catalog, schema=own.schema, as_written=True
+        )
+    joined = beside(rows, scored, asked, level)
     if out and write:
         with replacing(out) as file:
             write([joined], file)
@@ -137,11 +141,11 @@ def _figures(belief: "Belief", level: float | None) -> dict[str, Any]:
     return {"states": states, "not_recorded": belief.not_recorded}
 
 
-def _lines(name: object, figures: dict[str, Any]) -> list[list[object]]:
+def _lines(coding: "Coding", figures: dict[str, Any]) -> list[list[object]]:
     from ngm.tables.values import label
 
     def line(title: str, own: dict[str, Any], key: str) -> list[object]:
-        words = percent if key == "probability" else lambda x: number(x, figures["std"] / 5)
+        words = percent if key == "probability" else lambda x: coding.written(x, figures["std"] / 5)
         if own[key] != own[key]:
             return ["", title, "never recorded", ""]
         span = f"{words(own['low'])} to {words(own['high'])}" if "low" in own else ""
@@ -149,7 +153,7 @@ def _lines(name: object, figures: dict[str, Any]) -> list[list[object]]:
 
     lines = [line(label(own["state"]), own, "probability") for own in figures.get("states", [])]
     lines = lines or [line("mean", figures, "mean")]
-    lines[0][0] = name
+    lines[0][0] = coding.column.name
     return lines
 
 

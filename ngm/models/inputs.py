@@ -195,4 +195,9 @@ class InputReader:
 def _allowed(coding: Coding) -> str:
     if coding.bins is None:
         return f"Use one of {listing(map(label, coding.column.states), most=20)}."
+    if coding.seconds:
+        first, last = (
+            coding.written(end, 0) for end in (coding.bins.lows[0], coding.bins.highs[-1])
+        )
+        return f"Use a date from {first} to {last}."
     return f"Use a number from {span(coding.bins.lows[0], coding.bins.highs[-1])}."

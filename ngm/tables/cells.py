@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
+from ngm.tables.column import Column
 from ngm.tables.dates import DateOrder, readings
 
 DecimalMark = Literal[".", ","]
@@ -21,7 +22,7 @@ _UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\
 # With decimals only: "(1)" and "2-" are more often labels than negative numbers.
 _LEDGER_NEGATIVE = r"^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$"
 _CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
-_MOST_BANDS = 12
+_MOST_BANDS, _MOST_LABELS = 12, 20
 
 
 def _number_pattern(mark: DecimalMark) -> str:
@@ -39,7 +40,11 @@ def _without_unit(cells: "pd.Series[str]") -> "pd.Series[str]":
 class TextColumn:
     """One column of text. All the work is done on its distinct spellings."""
 
-    def __init__(self, name: str, cells: "pd.Series[str]", are_labels: bool = False) -> None:
+    def __init__(self, name: str, cells: "pd.Series[str]", known: Column | None = None) -> None:
+        """`known` is what a model takes the column for."""
+        self._known = known
+        self.order: DateOrder | None = None  # once its values are read, if they are dates in digits
+        self._is_number = known is not None and known.kind == "number"
         self.name = name
         self.notes: list[str] = []
         codes, distinct = pd.factorize(cells)
@@ -53,7 +58,7 @@ class TextColumn:
         self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
         signed = self._digits.str.replace(_LEDGER_NEGATIVE, r"-\1\2", regex=True)
         self._digits = _without_unit(signed)
-        self.marks = [] if are_labels else self._possible_marks()
+        self.marks = [] if known and known.holds_text else self._possible_marks()
         self.dates = readings(spellings[~self._not_number])
 
     @property
@@ -66,7 +71,11 @@ class TextColumn:
         """The decimal marks under which every cell is a number: none for a column of labels."""
         digits = self._digits
         are_codes = digits.str.fullmatch(r"0\d+").any() or digits.str.fullmatch(r"\d{16,}").any()
-        are_bands = len(digits) <= _MOST_BANDS and self._written.str.match("[<>≤≥]").any()
+        are_bands = (
+            len(digits) <= _MOST_BANDS
+            and self._written.str.match("[<>≤≥]").any()
+            and not self._is_number
+        )
         if digits.empty or are_codes or are_bands:
             return []
         marks: tuple[DecimalMark, ...] = (".", ",")
@@ -77,14 +86,22 @@ class TextColumn:
     ) -> pd.Series:
         """The typed column. The file's habits settle cells such as `1,234` and `03/04/2021`."""
         order = next(iter(self.dates)) if len(self.dates) == 1 else usual_order
+        if self._known and (usual := self._known.date_order) and order in self.dates:
+            if order not in (usual, "year, month, day") and self.shown_order:
+                raise InputError(
+                    f"The dates in '{self.name}' run {order}, and those that the model learned "
+                    f"from {usual}. To be sure of them, write them like 2021-12-25."
+                )
+            order = usual if usual in self.dates else order
         if order is not None and order in self.dates:
+            self.order = order if len(self.dates) > 1 or self.shown_order else None
             cause = ", like the file's other dates" * (len(self.dates) > 1)
             self.notes.append(f"'{self.name}': dates were read as {order}{cause}.")
             distinct = self.dates[order].reindex(self._spellings.index)
         else:
             distinct = self._numbers(usual_mark) if self.marks else None
         if distinct is None:
-            distinct = self._labels()
+            distinct = self._among_strays(self._labels(), usual_mark)
         if markers := [text for text in self._spellings[distinct.isna()] if text]:
             self.notes.append(f"'{self.name}': {listing(markers)} read as not recorded.")
         return distinct.take(self._codes).reset_index(drop=True)
@@ -95,7 +112,8 @@ class TextColumn:
         numbers = plain.str.replace(",", ".").astype(float)
         if _CODE_NAME.search(self.name) and numbers.duplicated().any():
             return None  # the diagnosis codes 250.1 and 250.10 differ
-        for example in self._written[self._written != plain].index[:1]:
+        is_doubtful = self._written.str.contains(",") & (len(self.marks) > 1)
+        for example in self._written[(self._written != plain) | is_doubtful].index[:1]:
             self.notes.append(
                 f"'{self.name}': cells such as '{self._written[example]}' were read as numbers "
                 f"({numbers[example]:.12g})."
@@ -108,13 +126,35 @@ class TextColumn:
         if len(self.marks) == 1:
             return self.marks[0]
         with_comma = self._digits[self._digits.str.contains(",")]
-        if usual_mark is None and len(with_comma):
+        with_point = self._digits[self._digits.str.contains(".", regex=False)]
+        # 3.250 beside 980 is likelier a birthweight than three and a quarter.
+        is_mixed = len(with_point) and self._digits.str.fullmatch(r"\d{3}").any()
+        if usual_mark is None and (len(with_comma) or is_mixed):
+            cell, mark = (with_comma, "comma") if len(with_comma) else (with_point, "point")
             raise InputError(
-                f"In column '{self.name}', '{with_comma.iloc[0]}' could have a decimal comma or "
-                "a thousands separator. Save the file with decimal points and no thousands "
-                "separators."
+                f"In column '{self.name}', '{cell.iloc[0]}' could have a decimal {mark} or "
+                "a thousands separator. Save the file with commas between cells, decimal points, "
+                "and no thousands separators."
             )
         return usual_mark or "."
+
+    def _among_strays(self, labels: pd.Series, usual_mark: DecimalMark | None) -> pd.Series:
+        """One cell such as "pending" must not keep `4,5` and `<0.1` from being numbers."""
+        is_known_text = self._known is not None and self._known.holds_text
+        if is_known_text or not (self._is_number or len(self._digits) > _MOST_LABELS):
+            return labels
+        fits = [self._digits.str.fullmatch(_number_pattern(mark)) for mark in (".", ",")]
+        is_number = fits[0] | fits[1]
+        if not is_number.any() or not (self._is_number or is_number.mean() > 0.8):
+            return labels
+        written = self._written[is_number]
+        part = TextColumn(self.name, written, Column(name=self.name, kind="number"))
+        if not part.marks:
+            return labels
+        numbers = part.values(usual_mark).set_axis(written.index)
+        self.notes += part.notes
+        dressed = numbers[pd.to_numeric(written, errors="coerce") != numbers].map("{:.15g}".format)
+        return labels.mask(self._not_number).mask(labels.index.isin(dressed.index), dressed)
 
     def _labels(self) -> pd.Series:
         recorded = self._lower[~self._blank]

@@ -3,10 +3,15 @@
 import re
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from ngm.tables.dates import as_years
 
 _HIGH = re.compile(r"9+[6789](\.9+)?|9+\.9+|8{2,}(\.8+)?|7{2,}(\.7+)?")
 _LOW = re.compile(r"-([1-9]|9+[6789]|8{2,}|7{2,})(\.9+)?")
+_PLACEHOLDER = r"(0001|1753|1[89]0[01]|1970|[2-9]999)-01-01|(1899|2099|4712|[2-9]999)-12-3|9999"
+_YEARS_APART = 10
 _MOST_CODES = 5
 _FEWEST_OTHERS = 3
 _ORDINARY_GAPS = 4
@@ -33,9 +38,28 @@ def missing_codes(numbers: NDArray[np.floating], words: str = "") -> list[float]
     low = low or [-code for code in _apart(-values[::-1], counts[::-1], _HIGH)]
     rest = values[len(low) :]
     can_be_zero = not _NEVER_ZERO.search(words) or _UNLESS.search(words)
-    if not can_be_zero and len(rest) > _TAIL and rest[0] == 0 and _is_gap(rest[1], -rest[:0:-1]):
+    is_floor = len(rest) > _TAIL and rest[0] == 0 and rest[1] > 3 * np.diff(rest[1:]).min()
+    if not can_be_zero and is_floor and rest[1] > 0.2 * np.median(rest):
         low.append(0.0)
     return sorted([*low, *top])
+
+
+def doubtful_code(numbers: NDArray[np.floating]) -> float | None:
+    """A highest value that is written like a code, with a gap too small to be sure of."""
+    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+    is_like = len(values) > _TAIL and counts[-1] >= 3 and _HIGH.fullmatch(f"{values[-1]:.12g}")
+    return values[-1] if is_like and _is_gap(values[-1] - values[-2], values[:-1]) else None
+
+
+def placeholder_dates(values: pd.Series) -> tuple[str, ...]:
+    """Such as 9999-12-31 and 1900-01-01, which databases write for no date."""
+    distinct = values.dropna().drop_duplicates()
+    years = as_years(distinct)
+    is_odd = distinct.astype("str").str.match(_PLACEHOLDER).to_numpy()
+    if is_odd.all():
+        return ()
+    beyond = np.maximum(years[~is_odd].min() - years, years - years[~is_odd].max())
+    return tuple(sorted(map(str, distinct[is_odd & (beyond > _YEARS_APART)])))
 
 
 def _apart(values: np.ndarray, counts: np.ndarray, pattern: re.Pattern[str]) -> list[float]:
@@ -66,7 +90,13 @@ def _stand_alone(values: np.ndarray, counts: np.ndarray) -> bool:
         return False
     rest, gap = values[first:], values[first] - values[first - 1]
     is_no_stray = counts[:first].sum() > 1 or rest[0] > 0.2 * np.median(rest)
-    return bool(gap > 2 and _is_gap(gap, -rest[::-1]) and is_no_stray)
+    # A real tail thins out. These end abruptly at -1, or jump to a code such as -9.
+    is_piled = counts[:first].min() >= max(3, 0.005 * counts.sum()) and (
+        counts[0] >= max(8, 0.02 * counts.sum())
+        if first == 1 and values[0] == -1
+        else np.diff(values[: first + 1]).max() >= 5 * np.median(np.diff(rest[:_TAIL]))
+    )
+    return bool(is_piled or (gap > 2 and _is_gap(gap, -rest[::-1]) and is_no_stray))
 
 
 def is_cap(code: float, numbers: NDArray[np.floating]) -> bool:

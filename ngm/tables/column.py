@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from ngm.errors import InputError, listing
-from ngm.tables.dates import DateOrder, readings
+from ngm.tables.dates import DateOrder, as_dates, readings
 from ngm.tables.values import Name, State, label, plain_state, states_in
 from ngm.wording import count
 
@@ -84,8 +84,11 @@ class Column(Record):
 
     def cleaned(self, values: pd.Series) -> pd.Series:
         """The values as they are modelled. Cleaning them again changes nothing."""
-        if self.is_literal or values.dtype.kind == "M":
+        if self.is_literal:
             return values
+        if values.dtype.kind == "M":
+            codes = as_dates(pd.Series(self.missing, dtype=object)).dropna()
+            return values.mask(as_dates(values).isin(codes).to_numpy())
         if values.dtype.kind in "iuf" and not (self.renamed or self.pooled):
             codes = pd.to_numeric(pd.Series(self.missing, dtype=object), errors="coerce").dropna()
             if values.dtype.kind == "f":

@@ -18,7 +18,12 @@ from ngm.tables.sources import check_shape
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 1 << 22
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # each spelling is held once
-_FOOTER = re.compile(r"(grand |sub)?totals?\b:?$|(source|notes?):|# ", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"(grand |sub)?totals?\b(:?$| *\(| (patients|cases|rows|records|count|number)\b)"
+    r"|(source|notes?):|# |(sum|mean|average|median):?$|n ?= ?\d"
+    r"|(exported|generated|printed|extracted) (on|at|by|from)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -97,11 +102,13 @@ def _find_header(
     sample = list(itertools.islice((r for r in records if any(r[0])), _SAMPLE_LINES))
     if not sample:
         raise InputError("The file has no cells with content. Choose another file.")
-    fullest = max(sum(map(bool, cells)) for cells, _, _ in sample)
+    fills = sorted(sum(map(bool, cells)) for cells, _, _ in sample)
+    usual = fills[len(fills) * 3 // 4]  # a key typed beside a few rows makes those fuller
 
     def is_title(cells: list[str]) -> bool:
         is_comment = cells[0].startswith("# ") and len(cells) != len(sample[-1][0])
-        return is_comment or 2 * sum(map(bool, cells)) <= fullest
+        filled = sum(map(bool, cells))
+        return is_comment or 2 * filled <= (fills[-1] if filled == 1 else usual)
 
     above = itertools.takewhile(lambda record: is_title(record[0]), sample[:-1])
     titles = {line: cells for cells, line, _ in above}

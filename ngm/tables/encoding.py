@@ -14,6 +14,7 @@ from ngm.tables.column import Column, Record
 from ngm.tables.schema import Schema
 from ngm.tables.values import State, as_numbers, label, plain_state
 from ngm.tables.weights import uneven_weights
+from ngm.wording import number
 
 BLANK = -1
 UNKNOWN = -2
@@ -196,6 +197,12 @@ class Coding(Record):
         if self.bins is None:
             return self.states[cell]
         return self.bins.quantile(np.eye(1, self.size, cell)[0], 0.5)
+
+    def written(self, value: float, spread: float) -> str:
+        """A number with the decimals that matter at this spread, or its date."""
+        if not self.seconds:
+            return number(value, spread)
+        return dates.from_years(pd.Series([value]), self.seconds, "str")[0]
 
     def typed(self, values: pd.Series) -> pd.Series:
         """The values in the column's own type, unless it cannot hold them."""

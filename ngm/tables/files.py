@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow.parquet
 
 from ngm.errors import InputError
 from ngm.tables.cells import TextColumn, usual_date_order, usual_decimal_mark
+from ngm.tables.column import Column
 from ngm.tables.delimited import read_grid
 from ngm.tables.labelled import labelled_format, read_package_file
 from ngm.tables.native import apart, read_sheet
@@ -26,7 +28,14 @@ from ngm.tables.sources import (
 )
 from ngm.tables.values import as_numbers, letters
 
+_ISO_ORDER = "year, month, day"
+_FEWEST_SUMMED = 5
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+class _Reading(NamedTuple):
+    known: dict[str, Column]  # a model's columns, by `letters`
+    as_written: bool
 
 
 def read_table(
@@ -35,17 +44,19 @@ def read_table(
     sheet: str | None = None,
     catalog: Source | None = None,
     schema: Schema | None = None,
+    as_written: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV or TSV, Excel, Parquet, SPSS, Stata or SAS file, gzipped or not.
 
     `sheet` names one of a workbook's several tables. `catalog` is the .sas7bcat file with a SAS
-    table's value labels. With a model's `schema`, a column of labels is read as labels even if this
-    file has only such as 250.10. `table.attrs["notes"]` lists all that was not taken literally.
+    table's value labels. With a model's `schema`, columns are read as in that model's table.
+    `table.attrs["notes"]` lists all that was not taken literally; `as_written` leaves such
+    columns as text.
     """
     columns = () if schema is None else schema.modelled
-    labels = {letters(own.name) for own in columns if own.holds_text}
+    reading = _Reading({letters(own.name): own for own in columns}, as_written)
     try:
-        table = _read(source, sheet, catalog, labels)
+        table = _read(source, sheet, catalog, reading)
     except MemoryError:
         raise InputError(
             "The table does not fit in this computer's memory. Export fewer rows or columns."
@@ -56,7 +67,7 @@ def read_table(
 
 
 def _read(
-    source: Source, sheet: str | None, catalog: Source | None, labels: set[str]
+    source: Source, sheet: str | None, catalog: Source | None, reading: _Reading
 ) -> pd.DataFrame:
     raw = read_bytes(source)
     is_workbook, package = raw.startswith((ZIP, OLD_OFFICE)), labelled_format(raw)
@@ -65,7 +76,7 @@ def _read(
     if catalog is not None and (package is None or package[0] != "SAS"):
         raise InputError("Only a SAS file takes its labels from a catalog. Leave the catalog out.")
     if is_workbook:
-        return _read_workbook(raw, sheet, labels)
+        return _read_workbook(raw, sheet, reading)
     if raw.startswith(b"PAR1"):
         return _read_parquet(raw)
     if package is not None:
@@ -73,10 +84,10 @@ def _read(
     check_shape(raw.count(b"\n") - 1, 1)
     text = decode(raw)
     del raw  # it can be gigabytes
-    return _read_text(text, labels)
+    return _read_text(text, reading)
 
 
-def _read_text(text: str, labels: set[str], delimiter: str | None = None) -> pd.DataFrame:
+def _read_text(text: str, reading: _Reading, delimiter: str | None = None) -> pd.DataFrame:
     grid = read_grid(text, delimiter)
     names, notes = _distinct_names(grid.header)
     if all(name.lstrip("-").replace(".", "", 1).isdigit() for name in names) and (
@@ -85,13 +96,31 @@ def _read_text(text: str, labels: set[str], delimiter: str | None = None) -> pd.
         raise InputError("The first line holds numbers, not names. Add a line of column names.")
     _refuse_units_row(names, grid.body.head(50).astype("str"))
     columns = [
-        TextColumn(name, grid.body[at], letters(name) in labels)
+        TextColumn(name, grid.body[at], reading.known.get(letters(name)))
         for name, at in zip(names, grid.body, strict=True)
     ]
     mark, order = usual_decimal_mark(columns, grid.delimiter), usual_date_order(columns)
     table = pd.DataFrame({own.name: own.values(mark, order) for own in columns}, copy=False)
     table.attrs["notes"] = grid.notes + notes + [n for column in columns for n in column.notes]
+    if orders := {own.name: own.order for own in columns if own.order not in (None, _ISO_ORDER)}:
+        table.attrs["date_orders"] = orders
+    _refuse_total_row(table, text)
+    for own, at in zip(columns, grid.body, strict=True):
+        if reading.as_written and own.notes:
+            table[own.name] = grid.body[at].astype("str")
     return table
+
+
+def _refuse_total_row(table: pd.DataFrame, text: str) -> None:
+    """However it is labelled, a last row that sums a column is no patient."""
+    for name, values in table.select_dtypes("number").items():
+        last, rest = values.iloc[-1:].sum(), values.iloc[:-1]
+        is_large = rest.count() >= _FEWEST_SUMMED and last > 3 * rest.abs().max()
+        if is_large and np.isclose(last, rest.sum(), rtol=1e-6):
+            line = text.rstrip(" ,;|\t\n").count("\n") + 1
+            raise InputError(
+                f"Line {line} holds the total of '{name}', and is not a row of data. Delete it."
+            )
 
 
 def _refuse_units_row(names: list[str], top: pd.DataFrame) -> None:
@@ -106,7 +135,7 @@ def _refuse_units_row(names: list[str], top: pd.DataFrame) -> None:
             )
 
 
-def _read_workbook(raw: bytes, sheet: str | None, labels: set[str]) -> pd.DataFrame:
+def _read_workbook(raw: bytes, sheet: str | None, reading: _Reading) -> pd.DataFrame:
     if raw.startswith(ZIP):
         try:
             parts = zipfile.ZipFile(io.BytesIO(raw)).infolist()
@@ -116,7 +145,7 @@ def _read_workbook(raw: bytes, sheet: str | None, labels: set[str]) -> pd.DataFr
             raise InputError("This is a ZIP archive, and no workbook. Unzip it and choose a table.")
         check_size(sum(part.file_size for part in parts))
     text, notes = apart(read_sheet, "Excel", raw, sheet)
-    table = _read_text(plain_text(text), labels, "\t")
+    table = _read_text(plain_text(text), reading, "\t")
     table.attrs["notes"][:0] = notes
     return table
 

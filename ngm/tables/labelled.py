@@ -22,8 +22,9 @@ _FORMATS = {
     re.escape(_SAS): ("SAS", "read_sas7bdat"),
 }
 _MEANS_MISSING = re.compile(
-    r"missing|unknown|refus|don.?t know|do not know|\bd/?k\b|\bn/?a\b|no (answer|response|data)"
-    r"|not (known|stated|recorded|reported|measured|applicable|asked|available|done|ascertained)",
+    r"(missing|unknown|refus\w+|don.?t know|do not know|d/?k|n/?a|no (answer|response|data)"
+    r"|not (known|stated|recorded|reported|measured|applicable|asked|available|done|ascertained))"
+    r"( (value|data|to answer|or not stated))?(\s*[/(,].*)?",
     re.IGNORECASE,
 )
 
@@ -67,10 +68,10 @@ def _labelled(
     """Labels where most values have one. Otherwise it is a number, and some labels mark codes."""
     labels = {code: " ".join(plain_text(text).split()) for code, text in labels.items()}
     present = sorted((values[values != ""]).dropna().unique().tolist())
-    real = [c for c in present if labels.get(c) and not _MEANS_MISSING.search(labels[c])]
+    real = [c for c in present if labels.get(c) and not _MEANS_MISSING.fullmatch(labels[c])]
     if values.dtype.kind in "iuf" and 2 * len(real) < len(present) - 1 + (not real):
         apart_ = missing_codes(as_numbers(values))
-        codes = [c for c in present if labels.get(c) and (c not in real or c in apart_ or c < 0)]
+        codes = [c for c in present if labels.get(c) and (c not in real or c in apart_)]
         if codes:
             notes.append(_blanked(name, values[values.isin(codes)], labels))
         if kept := [f"{label(c)} ({labels[c]})" for c in real if c not in codes]:

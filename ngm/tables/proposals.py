@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ngm.tables.codes import is_cap, missing_codes
+from ngm.tables.codes import doubtful_code, is_cap, missing_codes, placeholder_dates
 from ngm.tables.column import MAX_LABELS, Column, rare_states
 from ngm.tables.dates import are_dates, readings
 from ngm.tables.values import (
@@ -25,15 +25,25 @@ _IDENTIFIER = re.compile(r"\b(id|mrn|ssn|seqn|sno|uuid|phone|telephone)\b|\b(no|
 _PERSONAL = re.compile(r"\b((first|last|sur|full)?name|address|e ?mail|phone|telephone)\b")
 # These need no second look at how often values repeat: a patient may have many rows.
 _SURELY_PERSONAL = re.compile(
-    r"\b((first|last|sur|full|given|family|patient|contact|kin) ?name|name (first|last)|e ?mail"
-    r"|(home|street|postal|patient|contact) address|ssn|mrn)\b"
-    r"|^(name|address)$|phone( \d| no| number)?$"
+    r"\b((first|last|sur|fore|full|given|family|middle|maiden|patient|pt|contact|kin) ?name"
+    r"|name (first|last)|e ?mail|(home|street|postal|patient|contact) address|ssn|mrn)\b"
+    r"|^(name|address( line)? ?\d?|street|mobile|tel|initials)$|(phone|mobile)( \d| no| number)?$"
+    r"|\b(post ?code|postal code|zip( ?code)?)$"
+)
+_BIRTHDAY = re.compile(r"\b(dob|date of birth|birth ?da(te|y)|brthdtc)\b")
+_CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\(?\d{2,5}\)?[ -]\d{3,4}[ -]?\d{3,4}|(Mrs?|Ms|Miss)\.? \w.*"
+_NUMBERING = (
+    r"u?(case|pat|pt|patient|subj|subject|record|study|person|participant|encounter|resp)"
+    r" ?(id|no|nr|num|number)|patient|subject|participant|record|person"
+    r"|(nhs|hospital|chart|file|account|insurance|medical record|registration) ?(no|nr|number)"
 )
 _OF_A_THING = re.compile(r"\b(event|drug|medication|test|site|ward|unit|arm|form|group) name\b")
-_RECORD = r"(case|pat|pt|patient|subj|subject|record|study|person|participant|encounter|resp)"
 _DATE = r"\d{1,4}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}([ T].*)?"
 _TWO_NUMBERS = r"\d{2,3} ?/ ?\d{2,3}"
 _LONG_TEXT = 100
+_PERSON = "It looks like names or contact details."
+_RECORD_NUMBER = "Its name suggests a record number."
+_BORN = "A date of birth can identify a patient. An age is safer."
 
 
 def proposals(table: pd.DataFrame) -> list[Column]:
@@ -47,16 +57,25 @@ def proposals(table: pd.DataFrame) -> list[Column]:
                 column = column.changed(reason=f"An exact copy of '{originals[0]}'.")
             else:
                 alike.append(name)
-        columns.append(column)
+        columns.append(column.changed(date_order=table.attrs.get("date_orders", {}).get(name)))
     return columns
+
+
+def names_people(column: Column, values: pd.Series) -> bool:
+    """Whether modelling it would put labels in the model's file that point to single patients."""
+    return column.reason in (_PERSON, _RECORD_NUMBER) and not is_numeric(values)
 
 
 def as_number(name: Name, values: pd.Series) -> Column:
     """The column as a number, with the values that seem to mean "not recorded"."""
+    if are_dates(values):
+        return Column(name=name, kind="number", missing=placeholder_dates(values))
     numbers = as_numbers(values)
     codes, reason = missing_codes(numbers, _words(name)) if is_numeric(values) else [], ""
     if codes and is_cap(codes[-1], numbers):
         reason = f"{label(codes.pop())} is kept, as a cap. If it means not recorded, say so."
+    elif not codes and (odd := doubtful_code(numbers)) is not None:
+        reason = f"{label(odd)} stands a little apart. If it means not recorded, say so."
     missing = tuple(int(code) if code.is_integer() else code for code in codes)
     return Column(name=name, kind="number", missing=missing, reason=reason)
 
@@ -80,8 +99,10 @@ def _propose(name: Name, values: pd.Series) -> Column:
         return Column(name=name, kind="left out", reason=f"It {problem}.")
     distinct = recorded.nunique()
     are_labels = distinct <= min(_MOST_CODES, len(recorded) / 2)
+    if _BIRTHDAY.search(_words(name)) and (are_dates(recorded) or unsettled_date(recorded)):
+        return Column(name=name, kind="left out", reason=_BORN)
     if are_dates(recorded) and not (are_labels and isinstance(recorded.iloc[0], str)):
-        return Column(name=name, kind="number")
+        return as_number(name, recorded)
     if not are_labels and (example := unsettled_date(recorded)):
         reason = f"In dates such as {example}, does the day or the month come first? Set the order."
         return Column(name=name, kind="left out", reason=reason)
@@ -116,25 +137,27 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
     words = _words(name)
     rows_per_value = len(recorded) / distinct
     if distinct > _MOST_CODES and rows_per_value < 20 and re.search(r"\bid$", words):
-        return "Its name and its many values suggest a record number."
-    if re.fullmatch(f"{_RECORD} ?id", words) and distinct > 2:
-        return "Its name suggests a record number."
+        return _RECORD_NUMBER
+    is_numbering = re.fullmatch(_NUMBERING, words)
+    if is_numbering and distinct > (2 if words.endswith("id") else _MOST_CODES):
+        return _RECORD_NUMBER
     if _SURELY_PERSONAL.search(words) and _could_identify(recorded, distinct):
-        return "It looks like names or contact details."
+        return _PERSON
     if is_numeric(values):
         if rows_per_value > 1.02 or distinct <= _MOST_CODES or not are_whole(recorded):
             return None
         is_run = distinct >= 30 and float(recorded.max()) - float(recorded.min()) < 1.5 * distinct
         is_long_code = recorded.min() >= 1e6 and recorded.max() < 10 * float(recorded.min())
-        is_named = _IDENTIFIER.search(words) or re.fullmatch(_RECORD, words)
-        if is_run or is_named or (is_long_code and distinct >= 30):
+        if is_run or _IDENTIFIER.search(words) or (is_long_code and distinct >= 30):
             return "A different whole number in each row, like a record number."
         return None
     is_personal = _PERSONAL.search(words) and not _OF_A_THING.search(words)
     if rows_per_value < 3 and distinct > 2 and is_personal:
-        return "It looks like names or contact details."
+        return _PERSON
     declared = isinstance(values.dtype, pd.CategoricalDtype) and distinct <= MAX_LABELS
     spellings = recorded.drop_duplicates().astype("str")
+    if distinct > 2 and spellings.head(_ROWS_TO_TELL_APART).str.fullmatch(_CONTACT).mean() > 0.8:
+        return _PERSON
     if not declared and rows_per_value < 2 and spellings.str.len().mean() > _LONG_TEXT:
         return "Long passages of free text."
     if distinct <= _MOST_CODES or (declared and rows_per_value >= 3):

@@ -12,7 +12,7 @@ from ngm.errors import InputError, listing, nearest
 from ngm.storage import write_atomically
 from ngm.tables.column import KINDS, MAX_LABELS, MAX_STATES, POOL, Column, Kind, Record, rare_states
 from ngm.tables.dates import DateOrder, are_dates
-from ngm.tables.proposals import as_number, proposals, unsettled_date
+from ngm.tables.proposals import as_number, names_people, proposals, unsettled_date
 from ngm.tables.sources import Source, check_shape, decode, read_bytes
 from ngm.tables.values import (
     Name,
@@ -230,7 +230,7 @@ class Schema(Record):
     def applied_to(self, table: pd.DataFrame, needed: Collection[Name] = ()) -> Self:
         """This schema checked against `table`, with every category's states filled in.
 
-        A `needed` column is modelled even if it was proposed to be left out.
+        A `needed` column is modelled though proposed to be left out, unless it names people.
         """
         _check_table(table)
         known = set(self.names)
@@ -258,7 +258,9 @@ class Schema(Record):
                 yield column
             elif name not in table:
                 raise InputError(f"The table has no column '{name}'. Infer the schema from it.")
-            elif column.kind == "left out" and table[name].isna().all():
+            elif column.kind == "left out" and (
+                table[name].isna().all() or names_people(column, table[name])
+            ):
                 yield column
             elif column.kind == "left out":
                 yield _checked(_revived(name, table[name]), table[name])

@@ -56,7 +56,8 @@ def _as_matrix(header: list[str], body: pd.DataFrame) -> pd.DataFrame | None:
     numbers = as_numbers(cells.str.lower().replace(_TRUTH).str.replace(",", "."))
     stray = np.isnan(numbers)
     first, second = map(_keyword, [*header, ""][:2])
-    is_edge_list = first in _SOURCES and (len(header) == 2 or (second in _TARGETS and stray.any()))
+    is_odd = stray.any() or (cells == "").all()
+    is_edge_list = first in _SOURCES and (len(header) == 2 or (second in _TARGETS and is_odd))
     if stray.mean() > 0.2 or is_edge_list:
         return None
     if stray.any():

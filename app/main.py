@@ -12,6 +12,8 @@ if account.may_enter():
     pages = [st.Page(path, title=title) for title, path in session.PAGES.items()]
     pages += [st.Page(account.sign_out, title="Sign out")] if account.name() else []
     page = st.navigation(pages, position="top")
+    if account.name():
+        account.watch_for_sign_out()
 else:  # whichever page was asked for
     paths = [path.removeprefix("views/").removesuffix(".py") for path in session.PAGES.values()]
     pages = [st.Page(account.entrance, title="ngm", url_path=path) for path in paths]

@@ -8,6 +8,7 @@ from ngm.errors import InputError
 if TYPE_CHECKING:
     from ngm.analysis.answers import Answer, explain
     from ngm.analysis.comparison import Comparison
+    from ngm.analysis.examples import closest_examples
     from ngm.analysis.fidelity.result import Fidelity
     from ngm.analysis.fidelity.run import check_synthetic
     from ngm.analysis.scenarios import Scenario, compare_scenarios
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ngm.report.fidelity import fidelity_html
     from ngm.tables.conditions import Between, Not, OneOf
     from ngm.tables.files import read_table
+    from ngm.tables.media.pictures import find_pictures
     from ngm.tables.rules.kinds import Formula, Implication, Ordering
     from ngm.tables.schema import Schema
 
@@ -55,10 +57,12 @@ __all__ = [
     "Understudy",
     "Validation",
     "check_synthetic",
+    "closest_examples",
     "compare",
     "compare_scenarios",
     "explain",
     "fidelity_html",
+    "find_pictures",
     "load",
     "missing_edges",
     "read_graph",
@@ -102,6 +106,8 @@ _MODULES = {
     "check_synthetic": "ngm.analysis.fidelity.run",
     "Fidelity": "ngm.analysis.fidelity.result",
     "fidelity_html": "ngm.report.fidelity",
+    "closest_examples": "ngm.analysis.examples",
+    "find_pictures": "ngm.tables.media.pictures",
     "load": "ngm.models.loading",
     "missing_edges": "ngm.graphs.missing",
     "read_graph": "ngm.graphs.files",

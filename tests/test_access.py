@@ -96,7 +96,11 @@ def test_each_user_of_a_team_sees_only_their_own_projects(tmp_path, survey):
             first.sees("survey.csv · 600 rows")
             expect(first.page.get_by_text(re.compile(r"NHANES\) · "))).to_have_count(0)
 
+            tab = browser.Dashboard(second.page.context.new_page())
+            tab.page.goto(home)
+            tab.sees("rows read")
             second.page.get_by_role("link", name="Sign out").click()
+            tab.sees("You have signed out in another tab")
             sign_in(second, USERS[2])
             second.sees("may not use this server")
     assert len(list((tmp_path / "workspace" / "users").iterdir())) == 2

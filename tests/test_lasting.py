@@ -275,11 +275,22 @@ def test_an_import_starts_no_work_and_follows_no_path(workspace, project):
 def test_a_model_joins_only_its_own_table_and_goes_out_of_date(project, asia_table, asia_model):
     with pytest.raises(ngm.InputError, match="other rows"):
         add_model(project, asia_model, project.table())
+    assert asia_model.learned_from(asia_table[::-1])
+    assert not asia_model.learned_from(asia_table.assign(lung=asia_table["lung"].to_numpy()[::-1]))
     own = Project.create(project.workspace, "all", asia_table)
     job = add_model(own, asia_model, asia_table)
     assert is_current(job.order(), own.record())
     own.change_schema(asia_table, lambda schema: schema.with_missing("xray", ["yes"]))
     assert not is_current(job.order(), own.record())
+
+
+def test_saved_findings_follow_renamed_states(project, table):
+    for old, new in [("yes", "Smokes"), ("Smokes", "Smoker")]:
+        project.change_schema(table, lambda s, a=old, b=new: s.with_states("smoke", {a: b}))
+    record = project.record()
+    assert record.reworded(record.columns["smoke"], "Smokes") == "Smoker"
+    assert record.reworded(record.columns["smoke"], ngm.Not("yes")) == ngm.Not("Smoker")
+    assert record.reworded(ngm.Schema.infer(table)["smoke"], "Smoker") == "yes"
 
 
 def test_a_newer_table_keeps_the_choices_and_leaves_the_models(project, table, asia_table):
@@ -294,5 +305,5 @@ def test_a_newer_table_keeps_the_choices_and_leaves_the_models(project, table, a
     record = newer.record()
     assert "cancer" in record.columns["lung"].states and record.columns["asia"].kind == "left out"
     assert record.graph.structure == project.record().graph.structure and record.rows == 5_000
-    assert record.notes == ["'ward' is new.", "'tub' is no longer in the table."]
+    assert record.warnings == ["'ward' is new.", "'tub' is no longer in the table."]
     assert list(newer.cases.notebook().scenarios) == ["Smoker"]

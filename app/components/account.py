@@ -1,5 +1,7 @@
 """Who is using the dashboard, and so whose workspace it shows."""
 
+import math
+import time
 from pathlib import Path
 
 import streamlit as st
@@ -14,7 +16,24 @@ def may_enter() -> bool:
     if access.team is None:
         # Started by `streamlit run`, the server would have neither a token nor its settings.
         return access.is_guarded or not st.context.headers
-    return bool(st.user.is_logged_in and st.user.get("sub") and access.team.admits(st.user))
+    is_admitted = st.user.is_logged_in and st.user.get("sub") and access.team.admits(st.user)
+    return bool(is_admitted) and not _has_signed_out()
+
+
+@st.fragment(run_every=2)
+def watch_for_sign_out() -> None:
+    """Streamlit signs out only the tab that asks. The others must not stay open."""
+    if _has_signed_out():
+        st.rerun()
+
+
+def _has_signed_out() -> bool:
+    entered = st.session_state.setdefault("entered", time.monotonic())
+    return access.signed_out.get(_identity(), -math.inf) > entered
+
+
+def _identity() -> tuple[str, str]:
+    return str(st.user.get("iss")), str(st.user.get("sub"))
 
 
 def workspace() -> Path:
@@ -23,7 +42,7 @@ def workspace() -> Path:
         raise InputError("You are not signed in. Reload the page.")
     if access.team is None:
         return prepare_workspace()
-    return users_workspace(prepare_workspace(), str(st.user.get("iss")), str(st.user["sub"]))
+    return users_workspace(prepare_workspace(), *_identity())
 
 
 def name() -> str:
@@ -38,6 +57,8 @@ def entrance() -> None:
         text.heading("ngm")
         if access.team is None:
             text.notice("Start the dashboard with the command ngm, which keeps your data private.")
+        elif _has_signed_out():
+            text.notice("You have signed out in another tab. Reload the page to go on.")
         elif st.user.is_logged_in:
             text.notice(f"{name()} may not use this server. Ask whoever runs it.", "warning")
             st.button("Sign out", on_click=st.logout)
@@ -47,4 +68,5 @@ def entrance() -> None:
 
 
 def sign_out() -> None:
+    access.signed_out[_identity()] = time.monotonic()
     st.logout()

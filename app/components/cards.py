@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from components import text
+from ngm.tables.column import MEDIA
 from ngm.tables.conditions import Finding
 from ngm.tables.values import label
 
@@ -60,8 +61,10 @@ def plain(value: float, spread: float) -> str:
     return re.sub(r"\.0+$", "", text.number(value, spread))
 
 
-def size(baseline: "Belief") -> tuple[int, int]:
+def size(baseline: "Belief", kind: str) -> tuple[int, int]:
     """A card's width and height in the graph, whatever the findings."""
+    if kind in MEDIA:
+        return _WIDTH, _FRAME + _ROW + (_HISTOGRAM if kind == "image" else 4 * _ROW)
     rows = 2 if baseline.is_number else min(len(baseline.values), _MOST_BARS)
     rows += bool(baseline.not_recorded)
     return _WIDTH, _FRAME + _ROW * rows + _HISTOGRAM * baseline.is_number

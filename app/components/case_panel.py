@@ -1,5 +1,6 @@
 """The left column of What if: findings, a row of the table, interventions, and saving."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -7,12 +8,13 @@ import streamlit as st
 
 from components import session, text
 from components.findings import Findings
-from ngm.tables.conditions import described
+from ngm.tables.conditions import OneOf, described
 from ngm.tables.values import Name
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
 
 if TYPE_CHECKING:
+    from components.media_findings import Gallery
     from ngm.models.base import Model
 
 _PREVIEWED = 6
@@ -24,12 +26,12 @@ def show(
     findings: Findings,
     outcome: Name | None,
     is_causal: bool,
-    table: pd.DataFrame | None,
+    galleries: Mapping[Name, "Gallery | None"],
 ) -> None:
     findings.show_findings()
     with st.container(horizontal=True, gap="xsmall"):
-        if table is not None:
-            _load_row(table, model, findings, outcome)
+        if project.record().has_table:
+            _load_row(session.table_of(project), model, findings, outcome, galleries)
         _save(project, findings)
         findings.show_clearing()
     session.show_problem()
@@ -62,15 +64,26 @@ def show(
 
 
 def _load_row(
-    table: pd.DataFrame, model: "Model", findings: Findings, outcome: Name | None
+    table: pd.DataFrame,
+    model: "Model",
+    findings: Findings,
+    outcome: Name | None,
+    galleries: Mapping[Name, "Gallery | None"],
 ) -> None:
     popover = session.closable("Load a row", "row", lazy=True)
     if not popover.open:
         return
 
     def load() -> None:
-        row = table.iloc[[st.session_state["row-number"] - 1]].astype(object).iloc[0]
-        findings.load(Case.of(model.evidence_from(row, without=outcome), {}))
+        at = st.session_state["row-number"] - 1
+        row = table.iloc[[at]].astype(object).iloc[0]
+        evidence = model.evidence_from(row, without=outcome)
+        for name, gallery in galleries.items():
+            if not isinstance(evidence.pop(name, None), OneOf) and gallery is not None:
+                evidence |= {name: own} if (own := gallery.finding(at)) else {}
+            elif gallery is not None:
+                evidence[name] = OneOf(None)
+        findings.load(Case.of(evidence, {}))
         session.close_popovers()
 
     with popover:

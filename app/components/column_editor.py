@@ -121,7 +121,12 @@ def _edit_states(column: Column, values: pd.Series, key: str, save: Save) -> Non
                 "The places set the order of the bars."
             )
             is_ordered = st.checkbox("The values run from low to high", column.kind == "ordered")
-            if st.form_submit_button("Save", type="primary"):
+            shown, st.session_state[f"{key}:shown"] = st.session_state.get(f"{key}:shown"), column
+            if (is_sent := st.form_submit_button("Save", type="primary")) and shown != column:
+                text.notice(
+                    "Not saved: another tab has changed this column. Check it again.", "problem"
+                )
+            elif is_sent:
                 save(lambda s: s.with_column(_as_edited(column, raw, edited, is_ordered)))
                 st.rerun()
 

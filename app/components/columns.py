@@ -6,11 +6,12 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from components import column_editor, session, text
+from components import column_editor, media_setup, session, text
 from ngm.models.beliefs import Belief
 from ngm.tables.bins import without_strays
 from ngm.tables.column import KINDS, Column
 from ngm.tables.encoding import Coding
+from ngm.tables.media import hub
 from ngm.tables.proposals import unsettled_date
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers, label, span
@@ -19,7 +20,8 @@ from ngm.workspace.records import ProjectRecord
 
 _KIND_HELP = (
     "Double-click to change. A **category** is a set of labels; **ordered** labels run from low to "
-    "high; a **number** is measured; a column that is **left out** is not used at all."
+    "high; a **number** is measured; **text** is notes; an **image** names a picture's file; an "
+    "**embedding** is a list of numbers; a column that is **left out** is not used at all."
 )
 _WEIGHTS = {
     "survey": "A survey weight: how many people this one patient stands for",
@@ -40,10 +42,13 @@ def review(project: Project, record: ProjectRecord) -> None:
         with st.container(border=True):
             column_editor.ask_date_order(column, table[column.name], f"{key}:{column.name}", save)
 
+    with st.container():
+        media_setup.show_offers(project, record)
+
     with st.container(horizontal=True, vertical_alignment="center"):
         name = st.selectbox(
             "Adjust a column",
-            schema.names,
+            [column.name for column in _listed(schema)],
             index=None,
             format_func=str,
             key=f"adjust:{project.folder.name}",
@@ -51,6 +56,7 @@ def review(project: Project, record: ProjectRecord) -> None:
             label_visibility="collapsed",
         )
         _weigh_rows(schema, key, save)
+        media_setup.offer_embedding(project, schema, save)
         if record.notes:
             with st.popover(f"How the file was read ({text.count(len(record.notes), 'note')})"):
                 st.text("\n".join(record.notes))
@@ -58,22 +64,50 @@ def review(project: Project, record: ProjectRecord) -> None:
         session.show_problem()
         if name is not None:
             with st.container(border=True):
-                column_editor.show(schema[name], table[name], f"{key}:one:{name}", save)
+                if schema.weight is not None and schema.weight.column == name:
+                    st.caption("It weights the rows. Change that under Row weights.")
+                else:
+                    _adjust(project, schema[name], f"{key}:one:{name}", save)
     _overview(project, record, key)
 
 
+def _adjust(project: Project, column: Column, key: str, save: column_editor.Save) -> None:
+    name, kind = st.session_state.get("wanted-kind", (None, None))
+    kind = kind if name == column.name else column.kind
+    if kind in hub.DEFAULTS:
+        media_setup.show(project, column, kind, "adjust")
+    elif column.parts:
+        split = [lambda schema: schema.with_embedding(column.name, [])]
+        st.button("Split it into its columns again", on_click=save, args=split)
+    elif kind == "embedding":
+        st.caption("Each cell holds a list of numbers, and needs no adjusting.")
+    else:
+        column_editor.show(column, session.table_of(project)[column.name], key, save)
+
+
+def _listed(schema: Schema) -> list[Column]:
+    parts = schema.parts
+    return [column for column in schema.columns if column.name not in parts]
+
+
 def _overview(project: Project, record: ProjectRecord, key: str) -> None:
-    names = record.columns.names
+    names = [column.name for column in _listed(record.columns)]
     rows = pd.DataFrame(
         _summary(str(project.folder), c.model_dump_json(), project, c)
-        for c in record.columns.columns
+        for c in _listed(record.columns)
     )
     if record.descriptions:
         rows.insert(1, "Description", [record.descriptions.get(str(n), "") for n in names])
 
     def with_kinds(schema: Schema) -> Schema:
         for row, cells in st.session_state[key]["edited_rows"].items():
-            schema = schema.proposed_as(names[int(row)], cells["Kind"], session.table_of(project))
+            name, kind = names[int(row)], cells["Kind"]
+            st.session_state.pop("wanted-kind", None)
+            if kind in hub.DEFAULTS and not schema[name].parts:  # it must first be encoded
+                st.session_state["wanted-kind"] = name, kind
+                st.session_state[f"adjust:{project.folder.name}"] = name
+            else:
+                schema = schema.proposed_as(name, kind, session.table_of(project))
         return schema
 
     st.data_editor(
@@ -102,7 +136,7 @@ def _overview(project: Project, record: ProjectRecord, key: str) -> None:
 def _weigh_rows(schema: Schema, key: str, save: column_editor.Save) -> None:
     weight = schema.weight
     with session.closable("Row weights", key), st.form(f"{key}:weights", border=False):
-        names: list[Name] = ["", *schema.names]
+        names: list[Name] = ["", *(c.name for c in _listed(schema) if not c.is_media)]
         name = st.selectbox(
             "The column with each row's weight",
             names,
@@ -126,8 +160,8 @@ def _save(project: Project, change: Callable[[Schema], Schema]) -> None:
 
 @st.cache_resource(max_entries=10_000, show_spinner=False)
 def _summary(project_key: str, column_key: str, _project: Project, _column: Column) -> dict:
-    values = session.table_of(_project)[_column.name]
-    values = values if _column.kind == "left out" else _column.cleaned(values)
+    values = _column.of(session.table_of(_project))
+    values = values if _column.kind == "left out" or _column.is_media else _column.cleaned(values)
     row = {
         "Column": str(_column.name),
         "Kind": _column.kind,
@@ -137,6 +171,8 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
     }
     if _column.kind == "left out":
         return row
+    if _column.is_media:
+        return row | {"Values": _column.changes[:1].upper() + _column.changes[1:]}
     coding = Coding.fit(_column, values)
     bars = Belief(coding, coding.frequencies).bars[:_MOST_BARS]
     remarks = [_column.reason, _column.changed(renamed=()).changes]

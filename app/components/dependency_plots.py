@@ -33,7 +33,7 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
     model = next(iter(comparison.models.values()))
     side, left, right = st.columns([3, 5, 5], gap="medium")
     with side:
-        target, on = _choose_pair(comparison.variables, pairs)
+        target, on = _choose_pair(comparison.plain_variables, pairs)
         column = model.coding(target).column
         states = column.states
         if len(comparison.models) > 1 and len(states) > 1:

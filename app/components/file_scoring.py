@@ -1,5 +1,7 @@
 """Scoring the rows of an uploaded file. It is held in this tab's memory, and never stored."""
 
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -37,10 +39,21 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
         st.caption("Each row gets an estimate with its 90% interval. Your findings are not used.")
         return
     name, rows, written = state["to-score"]
-    if state["scored"][0] != (request := (key, outcome.name, outcome.state)):
+    images = [c.name for c in model.schema.modelled if c.kind == "image" and c.name in rows]
+    archive = st.file_uploader("Their pictures, in a ZIP archive") if images else None
+    if state["scored"][0] != (
+        request := (key, outcome.name, outcome.state, archive and archive.file_id)
+    ):
         try:
-            with st.spinner("Scoring the rows…", show_time=True):
-                scored = ngm.score_rows(model, rows, outcome.name, state=outcome.state)
+            with (
+                st.spinner("Scoring the rows…", show_time=True),
+                tempfile.TemporaryDirectory() as own,
+            ):
+                given = rows.drop(columns=images)  # unknown, until the pictures come
+                if archive is not None:
+                    (path := Path(own, "pictures.zip")).write_bytes(archive.getvalue())
+                    given[images] = rows[images].apply(ngm.find_pictures, source=path)
+                scored = ngm.score_rows(model, given, outcome.name, state=outcome.state)
         except InputError as error:
             text.notice(f"{name} was not scored. {error}", "problem")
             return

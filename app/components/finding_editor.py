@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from components import text
+from components import media_findings, text
 from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.encoding import Coding
 from ngm.tables.values import Name, label, span
@@ -25,6 +25,7 @@ def show(
     """The widgets are set from `value` on every run, since a click on a bar also changes it."""
     name, state = coding.column.name, st.session_state
     kinds = ["is", "between"] if coding.bins else ["is", "one of", "not"]
+    kinds = ["is"] if coding.reduction else kinds
     kinds += ["blank"] * bool(coding.blanks)
     kinds, key = ["set to"] if is_set else kinds, _kind_key(name)
     if value is not None:
@@ -43,7 +44,9 @@ def show(
         )
         st.button("✕", f"remove:{name!r}", type="tertiary", on_click=on_remove)
     kind = "is" if is_set else kind
-    if kind == "between":
+    if kind == "is" and coding.reduction:
+        media_findings.edit(coding, value, on_change)
+    elif kind == "between":
         _range(coding, value, on_change)
     elif kind == "is" and coding.bins:
         _number(coding, "", value, on_change)

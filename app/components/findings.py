@@ -8,7 +8,7 @@ import streamlit as st
 from components import finding_editor, text
 from ngm.errors import InputError
 from ngm.tables.conditions import Finding, described
-from ngm.tables.values import Name, State
+from ngm.tables.values import Name
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
 
@@ -31,6 +31,13 @@ class Findings:
         self._chosen, self._done = st.session_state.setdefault(key, ({}, set()))
         if is_new:
             self.load(project.cases.open_case())
+        self._record = project.record()
+        case = self.reworded(self.case)
+        self._chosen.update([*case.findings, *case.done])
+
+    def reworded(self, case: Case) -> Case:
+        """States may have been renamed or merged since it was saved."""
+        return case.reworded(self._record, self._model.schema)
 
     @property
     def case(self) -> Case:
@@ -63,7 +70,7 @@ class Findings:
         self._chosen.update([*case.findings, *case.done])
         self._done.update(name for name, _ in case.done)
 
-    def toggle(self, name: Name, value: State) -> None:
+    def toggle(self, name: Name, value: Finding) -> None:
         if self._chosen.get(name) == value:
             self._remove(name)
         else:
@@ -101,10 +108,11 @@ class Findings:
                 self._done.update([name] * is_done)
             st.session_state[label] = None
 
+        names = self._model.plain_variables if is_done else self._model.variables
         taken = self._done if is_done else self._chosen
         st.selectbox(
             label,
-            [name for name in self._codings if name not in taken],
+            [name for name in names if name not in taken],
             index=None,
             format_func=str,
             placeholder="Choose a variable",

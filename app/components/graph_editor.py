@@ -21,7 +21,7 @@ _SUGGESTIONS = 6
 class Editor:
     def __init__(self, project: Project, graph: SavedGraph, schema: Schema) -> None:
         self._project, self._graph, self._schema = project, graph, schema
-        self._table = session.table_of(project)
+        self._table = session.rows_of(project, schema)
         kinds = {kind for *_, kind in graph.structure.edges}
         self._usual: EdgeKind = "undirected" if "undirected" in kinds else "directed"
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from components import text
 from ngm.analysis.outcomes import Outcome
 from ngm.tables.values import label
 from ngm.workspace.projects import Project
@@ -17,10 +18,18 @@ def saved(project: Project, model: "Model", is_needed: bool = False) -> Outcome 
     chosen = project.cases.notebook().outcome
     if chosen == () and not is_needed:
         return None
-    if not chosen or chosen[0] not in model.variables:
-        return Outcome.of(model.codings[-1])
+    if not chosen or chosen[0] not in model.plain_variables:
+        return Outcome.of(model.coding((model.plain_variables or model.variables)[-1]))
     coding = model.coding(chosen[0])
-    return Outcome.of(coding, chosen[1] if chosen[1] in coding.column.states else None)
+    if chosen[1] is None:
+        return Outcome.of(coding)
+    state = project.record().reworded(coding.column, chosen[1])
+    if state in coding.column.states:
+        return Outcome.of(coding, state)
+    st.toast(
+        text.unmarked(f"This model has no {chosen[0]} = {label(chosen[1])}. Check the outcome.")
+    )
+    return Outcome.of(coding)
 
 
 def choose(
@@ -33,7 +42,7 @@ def choose(
         st.markdown("Outcome", width="content")
     st.selectbox(
         "Outcome",
-        model.variables,
+        model.plain_variables,
         index=0 if is_needed else None,
         format_func=str,
         placeholder="Choose one to explain",

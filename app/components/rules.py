@@ -11,6 +11,7 @@ from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.encoding import Coding
 from ngm.tables.rules.checking import broken_rows, check_rules, suits
 from ngm.tables.rules.kinds import Formula, Implication, Ordering, Rule
+from ngm.tables.schema import Schema
 from ngm.tables.values import Name, label
 from ngm.workspace.projects import Project
 
@@ -43,7 +44,8 @@ def offered(project: Project, model: "Model") -> dict[Rule, bool]:
 def _rows(project: Project, model: "Model") -> pd.DataFrame:
     """Those that a rule is tried on: none, if the project has only the model."""
     if project.record().has_table:
-        return model.schema.cleaned(session.table_of(project))
+        plain = tuple(column for column in model.schema.modelled if not column.is_media)
+        return Schema(columns=plain).cleaned(session.table_of(project))
     return pd.DataFrame(columns=model.variables)
 
 
@@ -149,7 +151,7 @@ def _column(heading: str, names: list[Name]) -> Name | None:
 
 
 def _condition(word: str, model: "Model") -> tuple[Name | None, Finding | None]:
-    name = _column(word, model.variables)
+    name = _column(word, model.plain_variables)
     options = [] if name is None else _findings(model.coding(name))
     at = st.selectbox(
         "Is",

@@ -19,12 +19,15 @@ if TYPE_CHECKING:
     from ngm.models.base import Model
 
 
-def usable(saved: Mapping[str, Case], open_case: Case, is_causal: bool) -> dict[Hashable, Scenario]:
+def usable(
+    saved: Mapping[str, Case], findings: Findings, is_causal: bool
+) -> dict[Hashable, Scenario]:
     """The saved scenarios, then the open case if it is new. Says which must wait, and why."""
-    named: dict[Hashable, Scenario] = {
-        name: Scenario(dict(case.findings), dict(case.done)) for name, case in saved.items()
-    }
-    current = Scenario(dict(open_case.findings), dict(open_case.done))
+    *earlier, current = (
+        Scenario(dict(case.findings), dict(case.done))
+        for case in map(findings.reworded, [*saved.values(), findings.case])
+    )
+    named: dict[Hashable, Scenario] = dict(zip(saved, earlier, strict=True))
     if current != Scenario() and current not in named.values():
         name = "Current case"
         while name in named:
@@ -44,7 +47,7 @@ def show(
     project: Project, model: "Model", findings: Findings, outcome: Outcome, is_causal: bool
 ) -> None:
     saved = project.cases.notebook().scenarios
-    named = usable(saved, findings.case, is_causal)
+    named = usable(saved, findings, is_causal)
     if len(named) < 2:
         text.notice(
             "Set some findings on the left and press Save scenario. Then change "

@@ -1,6 +1,7 @@
 """The open project and its model, and what a page says when it lacks them."""
 
 import contextlib
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from importlib import import_module
@@ -12,6 +13,7 @@ import streamlit as st
 import ngm
 from components import account, recipes, text
 from ngm.errors import InputError
+from ngm.tables.schema import Schema
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import NO_TABLE, Project, is_current
 from ngm.workspace.records import ProjectRecord, Recipe
@@ -47,6 +49,12 @@ def current_project() -> Project | None:
     workspace = account.workspace()
     wanted = st.session_state.get("project") or st.query_params.get("project")
     known = {project.folder.name: project for project in Project.all_in(workspace)}
+    if st.session_state.get("project") and wanted not in known:
+        # A click that was meant for it must not reach another project.
+        del st.session_state["project"]
+        st.query_params.clear()
+        st.session_state.update({"choosing-table": True, "project-is-gone": True})
+        st.switch_page(PAGES["Data"])
     project = known.get(wanted or "") or Project.last_opened(workspace)
     if project is not None:
         st.session_state["project"] = project.folder.name
@@ -59,21 +67,35 @@ def delete_project(project: Project) -> None:
     """From the disk, and from this server's memory too."""
     project.delete()
     st.cache_resource.clear()
+    if encoders := sys.modules.get("ngm.tables.media.encoders"):
+        encoders.forget()
     for key in list(st.session_state):
-        if project.folder.name in str(key) or key == "synthetic":
+        is_open = key == "project" and st.session_state[key] == project.folder.name
+        if project.folder.name in str(key) or key == "synthetic" or is_open:
             del st.session_state[key]
 
 
 def require_project(with_table: bool = True) -> Project:
     project = current_project() or needs("This page needs a table.", "Data", "Choose a table")
     if with_table and not project.record().has_table:
-        st.session_state["choosing-table"] = True
-        needs(NO_TABLE, "Data", "Upload the table")
+        text.notice(NO_TABLE)
+        if st.button("Upload the table", type="primary"):
+            st.session_state["choosing-table"] = True
+            st.switch_page(PAGES["Data"])
+        st.stop()
     return project
 
 
 def table_of(project: Project) -> pd.DataFrame:
     return _table(str(project.folder), project)
+
+
+def rows_of(project: Project, schema: Schema) -> pd.DataFrame:
+    """The table, with vectors for this schema's notes, pictures and embeddings."""
+    if not (media := tuple(column for column in schema.modelled if column.is_media)):
+        return table_of(project)
+    own = Schema(columns=media)
+    return _rows(f"{project.folder} {project.media.stamp(own)} {own!r}", project, own)
 
 
 def require_model(title: str, with_table: bool = True) -> tuple[Project, Job, "Model"]:
@@ -185,6 +207,11 @@ def warm_up() -> None:
 @st.cache_resource(max_entries=4, show_spinner="Opening the table…")
 def _table(key: str, _project: Project) -> pd.DataFrame:
     return _project.table()
+
+
+@st.cache_resource(max_entries=2, show_spinner="Opening the table…")
+def _rows(key: str, _project: Project, _schema: Schema) -> pd.DataFrame:
+    return _schema.cleaned(_project.media.swapped_into(table_of(_project), _schema))
 
 
 @st.cache_resource(max_entries=8, show_spinner="Opening the model…")

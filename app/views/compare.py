@@ -102,7 +102,8 @@ def comparison_of(
     key: str, titles: dict[str, str], _project: Project, _jobs: list[Job]
 ) -> "Comparison":
     models = {titles[job.folder.name]: session.model_of(job) for job in _jobs}
-    return ngm.Comparison(models, session.table_of(_project))  # type: ignore[arg-type]
+    rows = session.rows_of(_project, _jobs[0].order().columns)
+    return ngm.Comparison(models, rows)  # type: ignore[arg-type]
 
 
 @st.cache_resource(max_entries=4, show_spinner="Laying out the graphs…")
@@ -115,7 +116,8 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
     keys = [str(job.folder) for job in jobs]
     short = recipes.short_titles(jobs)
     comparison = comparison_of(str(project.folder), short, project, jobs)
-    if len(names := comparison.variables) < 2:
+    names = comparison.variables
+    if len(comparison.plain_variables) < 2:
         session.needs("A plot needs at least two columns.", "Data", "Review the columns")
     pairs: pd.DataFrame | None = task.pairs() if task else None
     if pairs is not None and "favoured" in pairs:

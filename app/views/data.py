@@ -40,9 +40,10 @@ def choose_table(workspace: Path) -> None:
 
 def summary(record: ProjectRecord) -> str:
     schema = record.columns
+    columns_in_all = text.count(len(schema.columns) - len(schema.parts), "column")
     words = (
         f"{text.count(record.rows, 'row')} read, and all are used. "
-        f"{len(schema.modelled):,} of {text.count(len(schema.columns), 'column')} are used"
+        f"{len(schema.modelled):,} of {columns_in_all} are used"
     )
     weight = schema.weight and schema.weight.column
     if left_out := [column.name for column in schema.left_out if column.name != weight]:
@@ -81,6 +82,8 @@ def review(project: Project) -> None:
         session.start_training(project)
     text.notice(summary(record))
     with st.container():
+        if record.warnings:
+            text.notice(" ".join(["Against the earlier table:", *record.warnings]), "warning")
         if (job := project.chosen_job()) and not is_current(job.order(), record):
             text.notice("Your model is out of date. Train a new one to use the changes.", "warning")
     columns.review(project, record)
@@ -91,6 +94,8 @@ if current is None or st.session_state.get("choosing-table"):
     text.heading(
         "Start with a table", "Learn how its columns depend on each other, then ask what if."
     )
+    if st.session_state.pop("project-is-gone", False):
+        text.notice("The project that was open here has been deleted in another tab.", "warning")
     choose_table(workspace := account.workspace())
     project_list.show(workspace)
     if account.name():

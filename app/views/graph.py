@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from components import new_graph, progress, session, text, viewer
+from components import media_setup, new_graph, progress, session, text, viewer
 from components.graph_editor import Editor
 from components.session import attempt
 from ngm.errors import listing
@@ -142,6 +142,8 @@ searches = {search: search.status() for search in project.searches()}
 record = project.record()  # after the searches, so that one which has just ended is in it
 variables = [column.name for column in record.columns.modelled]
 text.heading("Graph", f"{record.name} · which columns bear directly on each other")
+with st.container():
+    media_setup.show_offers(project, record, only_in_graph=True)
 if record.graph is not None and not new_graph.is_open():
     explore(project, record, variables, searches)
 else:

@@ -24,7 +24,7 @@ def comparison() -> "ngm.Comparison | None":
             models: dict[Hashable, Model] = {
                 f"Model {recipes.full_title(own)}": session.model_of(own) for own in jobs
             }
-            found = ngm.Comparison(models, session.table_of(project))
+            found = ngm.Comparison(models, session.rows_of(project, model.schema))
             found.pairs = pairs
             return found
     return None
@@ -48,9 +48,7 @@ project, job, model = session.require_model("Report")
 notebook = project.cases.notebook()
 is_causal = project.cases.is_causal(model.description.structure)
 brief = st.session_state.setdefault("brief-report", False)
-named = scenarios.usable(
-    {} if brief else notebook.scenarios, Findings(project, model).case, is_causal
-)
+named = scenarios.usable({} if brief else notebook.scenarios, Findings(project, model), is_causal)
 tasks = [] if brief else project.validations()
 validations: list[ngm.Validation] = []
 for task in (task for task in tasks if task.order().model == job.order()):
@@ -73,7 +71,7 @@ with side:
     with main, st.spinner("Writing the report…", show_time=True):
         page = ngm.report_html(
             model,
-            session.table_of(project),
+            session.rows_of(project, model.schema),
             title=project.record().name,
             outcome=asked.name,
             state=asked.state,

@@ -90,6 +90,8 @@ def show_rows(order: SynthesisOrder) -> None:
         summary += f" The first {PREVIEW_ROWS} are shown."
     if left_out := model.schema.left_out:
         summary += f" Left out, as in the model: {listing(column.name for column in left_out)}."
+    if media := [name for name in model.variables if name not in model.plain_variables]:
+        summary += f" Never drawn, as they could only be real patients': {listing(media)}."
     with st.container(horizontal=True, vertical_alignment="center"):
         text.aside(summary)
         download(order, content)

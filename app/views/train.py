@@ -32,6 +32,8 @@ def show_progress(job: Job, status: Status) -> None:
 
 def show_result(project: Project, job: Job, order: Order, status: Status) -> None:
     key = job.folder.name
+    if status.state == "done" and not job.model_path.exists():
+        raise InputError(f"'{job.model_path}' is missing. Restore it from a backup.")
     if status.state == "failed":
         text.notice(status.message, "problem")
     elif status.state == "cancelled":

@@ -10,6 +10,7 @@ from components import (
     case_panel,
     file_scoring,
     likeliest,
+    media_findings,
     outcome,
     scenarios,
     session,
@@ -19,6 +20,7 @@ from components import (
 from components.findings import Findings
 from ngm.analysis.outcomes import Outcome
 from ngm.report import parts
+from ngm.tables.values import Name
 from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.jobs import Job
 
@@ -34,7 +36,7 @@ VIEWS = ["Bars", "Scenarios", "Likeliest case", "Score a file"]
 def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", Scene]:
     """What no finding changes: the baseline beliefs, and where their cards go."""
     baseline = _model.beliefs()
-    sizes = [cards.size(belief) for belief in baseline.values()]
+    sizes = [cards.size(baseline[c.column.name], c.column.kind) for c in _model.codings]
     return baseline, scene_of(_job.graph().graph(), _model.variables, sizes)
 
 
@@ -43,7 +45,10 @@ def show_bars() -> None:
 
     def on_click(node: int, bar: int) -> None:
         name = model.variables[node]
-        findings.toggle(name, baseline[name].values[bar])
+        gallery = galleries.get(name)
+        value = gallery.finding(rows[name][bar]) if gallery else baseline[name].values[bar]
+        if value is not None:
+            findings.toggle(name, value)
 
     given = evidence | do
     beliefs = model.beliefs(evidence, do) if given else baseline
@@ -57,6 +62,12 @@ def show_bars() -> None:
         | {"done": name in do}
         for name, own in beliefs.items()
     ]
+    rows: dict[Name, list[int]] = {}
+    for name, gallery in galleries.items():
+        both = beliefs[name], baseline[name]
+        deck[model.inputs.variable(name)], rows[name] = media_findings.card(
+            model.coding(name), gallery, both, given.get(name), bool(refusals)
+        )
     viewer.show(scene, "beliefs", on_click, deck, 180 + 70 * len(problems))
 
 
@@ -74,7 +85,13 @@ def show_answer(asked: Outcome) -> None:
 
 
 project, job, model = session.require_model("What if", with_table=False)
-table = session.table_of(project) if project.record().has_table else None
+has_rows = project.record().has_table and not project.media.lacking(model.schema)
+table = session.rows_of(project, model.schema) if has_rows else None
+galleries = {
+    coding.column.name: media_findings.gallery_of(project, coding, str(job.folder))
+    for coding in model.codings
+    if coding.reduction is not None
+}
 is_causal = project.cases.is_causal(model.description.structure)
 findings = Findings(project, model)
 if not is_causal:
@@ -91,7 +108,7 @@ with main.container(horizontal=True, vertical_alignment="center"):
     st.space("stretch")
     asked = outcome.choose(project, model, is_needed=view in ("Scenarios", "Score a file"))
 with side:
-    case_panel.show(project, model, findings, asked.name if asked else None, is_causal, table)
+    case_panel.show(project, model, findings, asked.name if asked else None, is_causal, galleries)
 with main:
     if view == "Bars":
         columns = st.columns([7, 3] if asked else 1)

@@ -95,7 +95,9 @@ def explain(
     if table is not None:
         check_rows(model, table)
         matches = Matches.of(model, table, asked, findings)
-        if not problems and matches.never_together:
+        media = [name for name in findings if model.coding(name).reduction is not None]
+        notes += [f"Rows match on {joined(media)} if theirs is broadly alike."] * bool(media)
+        if not problems and matches.never_together and not {*media} & {*matches.never_together}:
             names = joined(described(name, findings[name]) for name in matches.never_together)
             problems.append(f"No row has {names}, so this answer goes beyond the data.")
     if cells[-1] > _MOSTLY_BLANK > asked.coding.frequencies[-1] or cells[-1] > 0.95:

@@ -74,6 +74,11 @@ class Comparison:
         return self._first.variables
 
     @property
+    def plain_variables(self) -> list[Name]:
+        """Those that can be plotted."""
+        return self._first.plain_variables
+
+    @property
     def schema(self) -> Schema:
         return self._first.schema
 
@@ -124,7 +129,7 @@ class Comparison:
         held = {name: v for name, v in (evidence or {}).items() if name not in (target, on)}
         if effect == "direct":
             near = {a if b == target else b for a, b in self.edges.index if target in (a, b)}
-            for name in self.variables:
+            for name in self.plain_variables:
                 if name in near and name != on and name not in held:
                     held[name] = self._typical(name, held)
         curves = {name: model.dependency(target, on, held) for name, model in self.models.items()}

@@ -65,7 +65,8 @@ def disagreements(
             freedom[on, target] = (len(sizes) - 1) * measures
         reporter.step()
 
-    a, b = np.triu_indices(len(codings), 1)
+    plain = np.flatnonzero([coding.reduction is None for coding in codings])
+    a, b = plain[np.array(np.triu_indices(len(plain), 1))]
     excess = rows * gaps**2 - freedom
     # A pair is shown the way round in which the difference is the plainer.
     shown = np.where(excess[a, b] >= excess[b, a], [a, b], [b, a])

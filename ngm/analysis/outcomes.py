@@ -25,6 +25,7 @@ class Outcome:
     @classmethod
     def of(cls, coding: Coding, state: object = None) -> Self:
         """Without a state, the last is meant, such as "yes" or 1; of two other words, the rarer."""
+        coding.check_plain()
         name, states = coding.column.name, coding.column.states
         if state is None:
             last = states[-1] if states else None

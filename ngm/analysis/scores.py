@@ -46,7 +46,7 @@ def comparable(models: Mapping[Hashable, Model]) -> Model:
 def check_rows(model: Model, rows: pd.DataFrame) -> None:
     if not isinstance(rows, pd.DataFrame) or rows.columns.has_duplicates or rows.empty:
         raise InputError("The rows must be a DataFrame with distinct column names.")
-    if absent := [name for name in model.variables if name not in rows]:
+    if absent := [c.column.name for c in model.codings if not c.column.is_in(rows)]:
         raise InputError(f"The rows lack the column(s) {listing(absent)}. Add them.")
 
 
@@ -77,6 +77,8 @@ def score(model: Model, rows: pd.DataFrame) -> Score:
         twins = Findings(np.where(hidden, UNKNOWN, cells), positions)
         answers = zip(*(model.conditionals(f, targets) for f in (asked, twins)), strict=True)
         for target, truth, (answer, twin) in zip(targets, truths, answers, strict=True):
+            if model.codings[target].reduction is not None:  # its clusters are no observed truth
+                continue
             shares = answer[np.arange(len(at)), truth], model.codings[target].frequencies[truth]
             losses = -np.log(np.clip(shares, _LEAST_PROBABILITY, 1))
             np.add.at(totals.T, at, (np.vstack([losses, np.ones(len(at))]) * (truth != UNKNOWN)).T)

@@ -86,7 +86,7 @@ def respelled(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     rows = rows.rename(columns={strangers[key]: absent[key] for key in absent.keys() & strangers})
     rows = schema.cleaned(rows)
     for column in schema.modelled:
-        if column.states and column.name in rows:
+        if column.states and column.name in rows and not column.is_media:
             known = [*column.states, *column.missing, *column.pooled, *dict(column.renamed)]
             states = _unique({state: _folded(state) for state in known})
             codes, distinct = pd.factorize(rows[column.name])

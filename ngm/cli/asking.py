@@ -36,11 +36,13 @@ def query(
 
     own = ngm.load(model)
     evidence, done = inputs.findings(own, findings), inputs.findings(own, do)
-    names = [own.coding(inputs.column(name, own.schema.names)).column.name for name in target or []]
+    names = [
+        own.variables[own.inputs.plain(inputs.column(n, own.schema.names))] for n in target or []
+    ]
     beliefs = own.beliefs(evidence, done)
     figures = {
         name: _figures(beliefs[name], level if own.has_intervals else None)
-        for name in names or [name for name in beliefs if name not in evidence | done]
+        for name in names or [name for name in own.plain_variables if name not in evidence | done]
     }
     output.notes(notes := own.caveats(evidence))
     lines: list[list[object]] = [["", "", "Estimate", f"{level:.0%} interval" * own.has_intervals]]
@@ -59,6 +61,7 @@ def predict(
     level: o.Level = 0.9,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     as_json: o.Json = False,
 ) -> None:
     """Add an estimate and its interval to each row of a table."""
@@ -76,7 +79,12 @@ def predict(
     write = out and writer_for(out.suffix, len(rows))
     with output.progress("Scoring") as show:
         scored = ngm.score_rows(
-            own, rows, asked.name, state=asked.state, level=level, on_progress=show
+            own,
+            inputs.with_pictures(rows, own.schema, pictures),
+            asked.name,
+            state=asked.state,
+            level=level,
+            on_progress=show,
         )
     done, flagged = int(scored["estimate"].count()), int((scored["problem"] != "").sum())
     summary = f"{asked.title}: {done:,} of {count(len(rows), 'row')} scored."
@@ -119,7 +127,7 @@ def sample(
     if out is not None:
         with output.progress("Drawing rows") as show:
             ngm.write_sample(out, own, rows, evidence, seed, do=done, on_progress=show)
-        content = {"file": out, "rows": rows, "columns": own.variables}
+        content = {"file": out, "rows": rows, "columns": own.plain_variables}
         output.result(as_json, content, f"Wrote {count(rows, 'synthetic row')} to {out}.")
     elif as_json:
         output.result(True, {"rows": _records(own.sample(rows, evidence, seed, do=done))}, "")

@@ -11,6 +11,8 @@ from ngm.cli import output
 from ngm.errors import InputError, nearest
 from ngm.tables.conditions import Between, Finding, Not, OneOf
 from ngm.tables.files import read_table
+from ngm.tables.media.pictures import find_pictures
+from ngm.tables.proposals import media_kind
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, State, label, letters
 
@@ -24,14 +26,32 @@ def table_and_schema(
     catalog: Path | None,
     schema_path: Path | None,
     leave_out: Sequence[str] | None,
+    pictures: Path | None = None,
 ) -> tuple[pd.DataFrame, Schema]:
     with output.progress("Reading the table"):
         given = schema_path and Schema.load(schema_path)
         table = read_table(path, sheet=sheet, catalog=catalog, schema=given or None)
+        table = with_pictures(table, given or None, pictures)
         schema = given or Schema.infer(table)
     for name in leave_out or []:
         schema = schema.with_kind(column(name, schema.names), "left out")
     return table, schema
+
+
+def with_pictures(table: pd.DataFrame, schema: Schema | None, source: Path | None) -> pd.DataFrame:
+    """In the schema's columns of images; without one, in those whose cells read like file names."""
+    if schema is None:
+        names = [name for name in table if source and media_kind(table[name]) == "image"]
+    else:
+        names = [c.name for c in schema.modelled if c.kind == "image" and c.name in table]
+    if names and source is None:
+        raise InputError(f"'{names[0]}' names pictures. Say where they are with --pictures.")
+    if source is not None and not names:
+        raise InputError("No column names pictures. Mark one with `ngm columns --image`.")
+    table = table.copy(deep=False)
+    for name in names if source else []:
+        table[name] = find_pictures(table[name], source or "")
+    return table
 
 
 def column(written: str, names: Sequence[Name]) -> Name:
@@ -74,6 +94,8 @@ def _parts(word: str, names: Sequence[Name]) -> tuple[Name, bool, str]:
 
 def _finding(model: "Model", name: Name, given: list[tuple[bool, str]]) -> Finding:
     own = model.coding(name).column
+    if own.is_media and len(given) == 1 and given[0][1] and not given[0][0]:
+        return Path(given[0][1]) if own.kind == "image" else given[0][1]  # type: ignore[return-value]
     values = [state(written, own.states) if written else None for _, written in given]
     if len(signs := {is_denied for is_denied, _ in given}) > 1:
         raise InputError(f"'{name}' has both = and !=. Keep one of the two.")

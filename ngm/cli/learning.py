@@ -33,27 +33,48 @@ def columns(
     counts: Annotated[
         str | None, Option(metavar="COLUMN", help="The number of patients in each row.")
     ] = None,
+    text: Annotated[
+        list[str] | None, Option(metavar="COLUMN[=ENCODER]", help="Model these notes.")
+    ] = None,
+    image: Annotated[
+        list[str] | None, Option(metavar="COLUMN[=ENCODER]", help="Model these --pictures.")
+    ] = None,
+    embedding: Annotated[
+        list[str] | None, Option(metavar="NAME=PREFIX", help="Join the columns that begin so.")
+    ] = None,
     schema: o.SchemaFile = None,
     leave_out: o.LeaveOut = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     as_json: o.Json = False,
 ) -> None:
     """Show how a table's columns would be modelled."""
-    from ngm.cli.inputs import column, table_and_schema
+    from ngm.cli.inputs import column, table_and_schema, with_pictures
     from ngm.tables.values import label
 
     output.check_target(out, [table], [".json"])
     if weight and counts:
         raise ngm.InputError("Give --weight or --counts, and not both.")
-    rows, own = table_and_schema(table, sheet, catalog, schema, leave_out)
+    rows, own = table_and_schema(
+        table, sheet, catalog, schema, leave_out, None if image else pictures
+    )
+    for kind, words in [*(("text", w) for w in text or []), *(("image", w) for w in image or [])]:
+        written, _, encoder = words.partition("=")
+        own = own.with_kind(
+            chosen := column(written, own.names), "text" if kind == "text" else "image"
+        )
+        own = own.with_encoder(chosen, encoder) if encoder else own
+    rows = with_pictures(rows, own, pictures) if image else rows
+    for written, _, prefix in (words.partition("=") for words in embedding or []):
+        own = own.with_embedding(written, [n for n in rows if str(n).startswith(prefix or written)])
     if name := weight or counts:
         own = own.with_weight(column(name, own.names), "survey" if weight else "count")
     own = own.applied_to(rows)
     if out is not None:
         own.save(out)
     lines = []
-    for c in own.columns:
+    for c in (*own.modelled, *own.left_out):
         states = ", ".join(map(label, c.states[:_MOST_STATES])) + "…" * (
             len(c.states) > _MOST_STATES
         )
@@ -77,6 +98,7 @@ def recover(
     leave_out: o.LeaveOut = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -87,7 +109,7 @@ def recover(
     from ngm.viewer.scene import spelled
 
     output.check_target(out, [table], WRITERS)
-    rows, own = table_and_schema(table, sheet, catalog, schema, leave_out)
+    rows, own = table_and_schema(table, sheet, catalog, schema, leave_out, pictures)
     output.notes(notes := rows.attrs["notes"] + own.notes)
     settings: dict[str, Any] = {"score": score, "threshold": threshold, "resamples": resamples}
     with output.progress("Finding the graph") as show:
@@ -114,6 +136,7 @@ def fit(
     leave_out: o.LeaveOut = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     seed: o.Seed = 0,
     device: Annotated[str, Option(metavar="NAME", help="Such as cuda.")] = "cpu",
     as_json: o.Json = False,
@@ -124,7 +147,7 @@ def fit(
 
     output.check_target(out, [table, graph], [".ngm"])
     links = None if graph is None else ngm.read_graph(graph)
-    rows, own = table_and_schema(table, sheet, catalog, schema, leave_out)
+    rows, own = table_and_schema(table, sheet, catalog, schema, leave_out, pictures)
     notes = list(rows.attrs["notes"])
     if links is None:
         with output.progress("Finding the graph") as show:
@@ -170,6 +193,7 @@ def validate(
     leave_out: o.LeaveOut = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -179,9 +203,10 @@ def validate(
     from ngm.tables.export import csv_bytes
 
     output.check_target(out, [table, graph, test], [".csv"])
-    rows, own = inputs.table_and_schema(table, sheet, catalog, schema, leave_out)
+    rows, own = inputs.table_and_schema(table, sheet, catalog, schema, leave_out, pictures)
     output.notes(notes := rows.attrs["notes"] + own.notes)
     target = inputs.column(outcome, own.names)
+    second = test and ngm.read_table(test, catalog=catalog, schema=own)
     with output.progress("Validating") as show:
         found = ngm.validate(
             rows,
@@ -191,7 +216,7 @@ def validate(
             predictors=predictor and [inputs.column(name, own.names) for name in predictor],
             folds=folds,
             patient=patient and inputs.column(patient, own.names),
-            test=None if test is None else ngm.read_table(test, catalog=catalog, schema=own),
+            test=None if second is None else inputs.with_pictures(second, own, pictures),
             fit=_fit(kind),
             schema=own,
             seed=seed,

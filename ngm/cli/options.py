@@ -48,6 +48,9 @@ SchemaFile = Annotated[
 LeaveOut = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeat for more.")
 ]
+Pictures = Annotated[
+    Path | None, Option(metavar="PATH", help="The folder or ZIP with the pictures that cells name.")
+]
 GraphFile = Annotated[
     Path | None, Option(metavar="FILE", help="A graph. Without one, it is found in the table.")
 ]

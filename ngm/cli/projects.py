@@ -49,6 +49,7 @@ def open_in_dashboard(
     model: ItsModel = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     port: o.Port = None,
     browser: o.Browser = True,
     workspace: o.Workspace = None,
@@ -56,7 +57,7 @@ def open_in_dashboard(
     """Make a project of a file, and open the dashboard on it."""
     from ngm.server.launch import serve
 
-    project = _imported(file, model, sheet, catalog, workspace)
+    project = _imported(file, model, sheet, catalog, pictures, workspace)
     serve(port, browser, workspace, project=project.folder.name)
 
 
@@ -65,11 +66,12 @@ def import_file(
     model: ItsModel = None,
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
+    pictures: o.Pictures = None,
     workspace: o.Workspace = None,
     as_json: o.Json = False,
 ) -> None:
     """Make a project of a file, for the dashboard's list."""
-    project = _imported(file, model, sheet, catalog, workspace)
+    project = _imported(file, model, sheet, catalog, pictures, workspace)
     record = project.record()
     output.notes(notes := record.notes + record.columns.notes)
     content = {"project": project.folder.name, "name": record.name, "rows": record.rows}
@@ -90,6 +92,8 @@ def export(
     from ngm.workspace.projects import Project
 
     output.check_target(out, [], [SUFFIX])
+    if workspace is not None and not workspace.is_dir():
+        raise InputError(f"There is no workspace '{workspace}'. Check the path.")
     names = {own: own.name() for own in Project.all_in(prepare_workspace(workspace))}
     found = [own for own, name in names.items() if project in (name, own.folder.name)]
     if len(found) > 1:
@@ -104,12 +108,20 @@ def export(
 
 
 def _imported(
-    path: Path, model: Path | None, sheet: str | None, catalog: Path | None, folder: Path | None
+    path: Path,
+    model: Path | None,
+    sheet: str | None,
+    catalog: Path | None,
+    pictures: Path | None,
+    folder: Path | None,
 ) -> "Project":
+    from ngm.cli.inputs import with_pictures
     from ngm.tables.sources import opened
     from ngm.workspace.folder import prepare_workspace
     from ngm.workspace.intake import open_file, project_of
 
+    if pictures and not model:
+        raise InputError("--pictures goes with --model. Without one, name them on the Data page.")
     workspace = prepare_workspace(folder)
     with output.progress("Reading the file"):
         if model is None:
@@ -117,6 +129,9 @@ def _imported(
                 project = open_file(workspace, path.name, file, sheet, catalog)
         else:
             table = ngm.read_table(path, sheet=sheet, catalog=catalog)
-            project = project_of(workspace, path.name, ngm.load(model), table)
+            own = ngm.load(model)
+            project = project_of(
+                workspace, path.name, own, with_pictures(table, own.schema, pictures)
+            )
     project.mark_opened()
     return project

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import Coding, encode, fit_codings
+from ngm.tables.encoding import Coding, coded_for_training
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name
 
@@ -43,11 +43,10 @@ class FeatureBlocks:
     @classmethod
     def of(cls, table: pd.DataFrame, schema: Schema) -> Self:
         """The columns that vary, sorted by name so that their order in the table breaks no tie."""
-        table = schema.typical_rows(table)
-        codings = sorted(fit_codings(table, schema), key=lambda coding: str(coding.column.name))
-        varying = [(coding, block) for coding in codings if (block := coding.contrasts()).size]
-        codings = [coding for coding, _ in varying]
-        return cls(codings, encode(table, codings).cells, [block for _, block in varying])
+        codings, findings = coded_for_training(schema.typical_rows(table), schema)
+        blocks = cls(codings, findings.cells, [coding.contrasts() for coding in codings])
+        varying = [at for at, block in enumerate(blocks.contrasts) if block.size]
+        return blocks.of_columns(sorted(varying, key=lambda at: str(codings[at].column.name)))
 
     def of_rows(self, rows: Integers | slice) -> Self:
         return type(self)(self.codings, self.cells[:, rows], self.contrasts)
@@ -92,7 +91,7 @@ class FeatureBlocks:
     @cached_property
     def of_category(self) -> np.ndarray:
         """For each feature, whether its column is a category."""
-        return np.array([coding.column.kind == "category" for coding in self.codings])[self.owners]
+        return np.array([coding.is_unordered for coding in self.codings])[self.owners]
 
     @cached_property
     def is_square(self) -> np.ndarray:

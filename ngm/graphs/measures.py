@@ -52,6 +52,8 @@ def measured(graph: nx.Graph, blocks: FeatureBlocks) -> nx.Graph:
 
 def signs_of(codings: Sequence[Coding], leading: Floats, weights: Floats) -> Integers:
     """The sign of each link that is mostly a trend between two columns with an order."""
-    ordered = [c.size == 2 or (c.size > 2 and c.column.kind != "category") for c in codings]
+    ordered = [
+        (c.size == 2 and not c.reduction) or (c.size > 2 and not c.is_unordered) for c in codings
+    ]
     is_trend = np.outer(ordered, ordered) & (leading**2 > weights**2 / 2)
     return (np.sign(leading) * is_trend).astype(int)

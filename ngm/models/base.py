@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import networkx as nx
 import numpy as np
@@ -30,7 +30,7 @@ from ngm.storage import write_atomically
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Column, Record
 from ngm.tables.conditions import Finding, OneOf
-from ngm.tables.encoding import BLANK, INVALID, Coding, Findings, fit_codings
+from ngm.tables.encoding import BLANK, INVALID, Coding, Findings, checksum, fit_codings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers, plain_state
@@ -49,6 +49,7 @@ class Description(Record):
     seed: int
     rules: list[Rule] = []
     weight: Weight | None = None
+    checksum: int | None = None  # of all rows together
 
 
 class Model(ABC):
@@ -105,23 +106,36 @@ class Model(ABC):
     def variables(self) -> list[Name]:
         return [coding.column.name for coding in self.codings]
 
+    @property
+    def plain_variables(self) -> list[Name]:
+        """Those that are not notes, pictures or embeddings, and so can be predicted and drawn."""
+        return [coding.column.name for coding in self.codings if coding.reduction is None]
+
     @functools.cached_property
     def schema(self) -> Schema:
         left_out = [Column(name=name, kind="left out") for name in self.description.left_out]
+        columns = [c.column.changed(states=()) if c.reduction else c.column for c in self.codings]
         return Schema(
-            columns=(*(coding.column for coding in self.codings), *left_out),
+            columns=(*columns, *left_out),
             weight=self.description.weight,
         )
 
     def learned_from(self, table: pd.DataFrame) -> bool:
-        """Whether each of the table's columns has the values that the model was trained on."""
+        """Whether these are the rows that the model was trained on, in any order."""
         try:
             schema = self.schema
+            if not all(coding.column.is_in(table) for coding in self.codings):
+                return False
+            for name in set(self.variables) - set(self.plain_variables):  # slow to encode
+                schema = schema.with_kind(name, "left out")
             rows = schema.modelled_rows(table[[n for n in schema.names if n in table]])
             again = fit_codings(rows, schema.applied_to(rows))
         except InputError:
             return False
-        return [_tally(c) for c in again] == [_tally(c) for c in self.codings]
+        is_same = self.description.checksum in (None, checksum(rows, again))
+        return is_same and [_tally(c) for c in again] == [
+            _tally(c) for c in self.codings if not c.reduction
+        ]
 
     @property
     def graph(self) -> nx.Graph:
@@ -178,7 +192,15 @@ class Model(ABC):
         """A table's row as findings: its modelled columns, with a blank as "not recorded"."""
         findings: dict[Name, Finding] = {}
         for coding in self.codings:
-            if (name := coding.column.name) in row and name != without:
+            name, parts = coding.column.name, coding.column.parts
+            if coding.reduction is not None and name != without:
+                has_parts = name not in row and parts and all(part in row for part in parts)
+                given: Any = [row[part] for part in parts] if has_parts else row.get(name)
+                if not np.all(pd.isna(given)):
+                    findings[name] = given
+                elif coding.blanks and (has_parts or name in row):
+                    findings[name] = OneOf(None)
+            elif name in row and name != without:
                 value = coding.column.cleaned(pd.Series([row[name]], dtype=object))
                 if (cell := coding.encode(value)[0][0]) == BLANK:
                     findings[name] = OneOf(None)
@@ -207,7 +229,7 @@ class Model(ABC):
             step = question.steps.get(variable)
             typical = (step.narrowed if step else self.codings[variable]).typical(cell)
             values.append(question.numbers.get(variable, typical))
-        case = pd.Series(values, self.variables, dtype=object)
+        case = pd.Series(values, self.variables, dtype=object).loc[self.plain_variables]
         case.attrs["probability"] = min(1, math.exp(score - inquiry.cases(question).log_chance))
         case.attrs["problems"] = [doubt.message for doubt in inquiry.doubts[0]]
         return case
@@ -219,7 +241,7 @@ class Model(ABC):
         with a value that the model cannot read gets NaN. Such rows, and numbers far outside the
         training data, are listed in a warning and in `result.attrs["problems"]`.
         """
-        variable = self.inputs.variable(target)
+        variable = self.inputs.plain(target)
         findings, problems = self.inputs.rows(frame, without=target)
         readable = np.flatnonzero((findings.cells != INVALID).all(0))
         cells = np.full((len(frame), self.codings[variable].size + 1), np.nan)

@@ -14,7 +14,8 @@ from ngm.models.questions import Question
 from ngm.models.ranges import Restriction
 from ngm.tables.bins import Integers
 from ngm.tables.conditions import Condition
-from ngm.tables.encoding import INVALID, Coding, Findings, encode
+from ngm.tables.encoding import INVALID, Coded, Coding, Findings, detail_rows, encode
+from ngm.tables.media.vectors import Encoded, one_cell
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers, label, letters, span
 
@@ -37,8 +38,9 @@ class Problem:
         what = "cannot be read, so those rows were not scored"
         if self.is_scored:
             what = "lie far outside the data, and were scored as its nearest end"
+        values = listing(dict.fromkeys(map(label, self.values)))
         return (
-            f"In row(s) {listing(self.values.index)}, the value(s) {listing(self.values.unique())} "
+            f"In row(s) {listing(self.values.index)}, the value(s) {values} "
             f"of '{self.coding.column.name}' {what}. {_allowed(self.coding)}"
         )
 
@@ -61,6 +63,8 @@ class InputReader:
         self._structure = structure
         self._index = {coding.column.name: at for at, coding in enumerate(codings)}
         self._left_out = set(left_out)
+        self._details = detail_rows(codings)
+        self._vectors: dict[Hashable, Coded] = {}
         self._read: dict[Hashable, tuple[int, float, float | None]] = {}
 
     def variable(self, name: Name) -> int:
@@ -76,12 +80,19 @@ class InputReader:
     def pair(self, target: Name, on: Name) -> tuple[int, int]:
         if target == on:
             raise InputError(f"'{target}' cannot be plotted against itself. Choose two variables.")
-        return self.variable(target), self.variable(on)
+        return self.plain(target), self.plain(on)
+
+    def plain(self, name: Name) -> int:
+        """`variable`, for uses that need values to show."""
+        self._codings[variable := self.variable(name)].check_plain()
+        return variable
 
     def question(self, evidence: Evidence | None, do: Evidence | None = None) -> Question:
         question = Question(*self._values(evidence), self._restrictions(evidence))
         done = Question(*self._values(do))
         for name, value in (do or {}).items():
+            if self._codings[self.variable(name)].reduction is not None:
+                raise InputError(f"'{name}' cannot be set by intervention. Give it as a finding.")
             if isinstance(value, Condition) or pd.isna(value):
                 raise InputError(f"An intervention sets '{name}' to one value. Choose one.")
             if question.knows(self.variable(name)):
@@ -104,6 +115,13 @@ class InputReader:
             variable = self.variable(name)
             if isinstance(value, Condition):
                 continue
+            if (place := self._details.get(variable)) is not None:
+                findings = findings.with_details(
+                    max(p.stop for p in self._details.values()) - len(self._codings)
+                )
+                cells, findings.positions[place] = self._vector(variable, value)
+                findings.cells[variable], findings.positions[variable] = cells, cells.clip(0)
+                continue
             if not pd.api.types.is_scalar(value):
                 raise InputError(
                     f"The finding for '{name}' must be a single value, or Between, OneOf or Not."
@@ -112,6 +130,16 @@ class InputReader:
             findings.cells[variable], findings.positions[variable] = cell, position
             numbers |= {} if number is None else {variable: number}
         return findings, numbers
+
+    def _vector(self, variable: int, value: object) -> Coded:
+        coding = self._codings[variable]
+        key = (variable, value) if isinstance(value, str | Encoded) else None
+        coded = self._vectors.get(key) or coding.encode_vectors(one_cell(value))
+        if coded[0][0] == INVALID:
+            raise InputError(f"'{coding.column.name}' cannot be that. {_allowed(coding)}")
+        if key is not None:  # an explanation asks about the same findings many times
+            self._vectors = dict([*self._vectors.items(), (key, coded)][-len(self._codings) :])
+        return coded
 
     def _read_value(self, variable: int, value: Hashable) -> tuple[int, float, float | None]:
         coding, values = self._codings[variable], pd.Series([value], dtype=object)
@@ -179,7 +207,13 @@ class InputReader:
         """A misspelled column would silently count as unknown."""
         if not isinstance(frame, pd.DataFrame) or frame.columns.has_duplicates:
             raise InputError("The rows to score must be a DataFrame with distinct column names.")
-        strangers = [n for n in frame.columns if n not in self._index and n not in self._left_out]
+        known = {*self._index, *self._left_out}
+        for column in (coding.column for coding in self._codings if coding.column.parts):
+            known.update(column.parts)
+            if not column.is_in(frame) and any(part in frame for part in column.parts):
+                lacking = listing(part for part in column.parts if part not in frame)
+                raise InputError(f"The rows lack {lacking} of '{column.name}'. Give all or none.")
+        strangers = [name for name in frame.columns if name not in known]
         absent = {letters(name): name for name in self._index if name not in frame}
         for name in strangers:
             if letters(name) in absent:
@@ -193,6 +227,12 @@ class InputReader:
 
 
 def _allowed(coding: Coding) -> str:
+    if coding.reduction is not None:
+        return {
+            "text": "Give a note as text.",
+            "image": "Give a picture as a pathlib.Path, as its bytes or by ngm.find_pictures.",
+            "embedding": f"Give a list of {len(coding.reduction.weights):,} numbers.",
+        }[coding.column.kind]
     if coding.bins is None:
         return f"Use one of {listing(map(label, coding.column.states), most=20)}."
     if coding.seconds:

@@ -104,6 +104,8 @@ class _LoneFindings:
         cells = findings.cells[:, rows].swapaxes(0, 1) + 1  # [member, variable, row]; blank is 0
         width = int(cells.max()) + 1
         self._cells = findings.cells
+        self._details = findings.positions[len(findings.cells) :]
+        self._has_details = np.isin(range(len(findings.cells)), findings.detailed)
         self._rows = rows
         self._by_cell = np.argsort(cells, kind="stable").astype(np.int32)
         self._counts = np.array([[np.bincount(at, minlength=width) for at in m] for m in cells])
@@ -118,7 +120,10 @@ class _LoneFindings:
             self._counts[at], size=(members, _LONE_ANSWERS, size)
         )
         rows = self._rows[member, self._by_cell[member, shown, ranks]]
+        # A note or a picture is shown in detail, which only its own row can answer for.
+        rows = np.where(self._has_details[shown], rows[:, :1], rows)
+        details = torch.from_numpy(self._details.take(rows[:, 0], 1))
         answers = torch.from_numpy(self._cells.take(rows, 1)).long()
         hidden = torch.from_numpy(np.arange(variables)[:, None, None] != shown[:, 0])
         cells = answers[:, :, 0]
-        return Questions(cells, cells.clamp(min=0).float(), hidden, answers)
+        return Questions(cells, torch.cat([cells.clamp(min=0).float(), details]), hidden, answers)

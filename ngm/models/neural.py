@@ -37,7 +37,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import UNKNOWN, Coding, Findings, detail_rows
 from ngm.tables.schema import Schema
 
 _COMPARED_MASKS = 24
@@ -119,7 +119,8 @@ class NGM(Model):
         network.load_state_dict(train(learner, questions, held_out, plan, reporter))
 
         tables = None
-        if families := Families.of(structure, codings):
+        # Tables would know a note or a picture only by its cluster.
+        if not detail_rows(codings) and (families := Families.of(structure, codings)):
             tables = _exact_tables(families, codings, network, findings, folds, rng)
         sampler = None
         if tables is None and len(codings) <= MOST_VARIABLES:

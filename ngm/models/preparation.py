@@ -8,7 +8,7 @@ import pandas as pd
 from ngm.graphs.names import matched
 from ngm.graphs.structure import Structure
 from ngm.models.base import Description
-from ngm.tables.encoding import Findings, encode, fit_codings
+from ngm.tables.encoding import Findings, checksum, coded_for_training
 from ngm.tables.rules.finding import find_rules
 from ngm.tables.schema import Schema
 from ngm.tables.weights import uneven_weights
@@ -20,7 +20,7 @@ def prepare(
     """Check the inputs against each other, and code the rows."""
     graph, schema = matched(table, graph, schema)
     table = schema.modelled_rows(table)
-    codings = fit_codings(table, schema)
+    codings, findings = coded_for_training(table, schema)
     description = Description(
         codings=codings,
         left_out=[column.name for column in schema.left_out],
@@ -29,7 +29,6 @@ def prepare(
         seed=int(seed),
         rules=find_rules(table, codings),
         weight=schema.weight,
+        checksum=checksum(table, codings),
     )
-    return description, replace(
-        encode(table, codings), weights=uneven_weights(table, schema.weight)
-    )
+    return description, replace(findings, weights=uneven_weights(table, schema.weight))

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import BLANK, Coding, detail_rows
 
 _SIZE_LIMITS = (2, 6, 16, 40, 64, 128, 256)
 _IMPOSSIBLE = -1e9
+_VECTOR_NOISE, _VECTOR_GAIN = 0.1, 3.0
 _MEAN_ERROR_WEIGHT = 0.5
 
 Everyone = slice(None)
@@ -21,10 +22,10 @@ Everyone = slice(None)
 
 def _group_by_shape(codings: Sequence[Coding]) -> list[list[int]]:
     """Variables that can share tensors without much padding."""
-    groups: dict[tuple[bool, int], list[int]] = {}
+    groups: dict[tuple[int, int], list[int]] = {}
     for variable, coding in enumerate(codings):
         shape = coding.column.kind == "category", bisect.bisect_left(_SIZE_LIMITS, coding.size)
-        groups.setdefault(shape, []).append(variable)
+        groups.setdefault((2, variable) if coding.reduction else shape, []).append(variable)
     return [groups[shape] for shape in sorted(groups)]
 
 
@@ -42,7 +43,7 @@ class Projection(nn.Module):
     def __init__(self, codings: Sequence[Coding], members: int, state: int, hidden: int) -> None:
         super().__init__()
         self.cells = max(coding.size for coding in codings)
-        self.smooth = codings[0].column.kind != "category"
+        self.smooth = not codings[0].is_unordered
         self.has_blanks = any(coding.blanks for coding in codings)
 
         def stacked(arrays: list[np.ndarray], filler: float) -> Tensor:
@@ -57,6 +58,9 @@ class Projection(nn.Module):
         odds = torch.tensor([float(c.frequencies[-1] / c.frequencies[:-1].sum()) for c in codings])
         self.blank_logits = odds.log().clamp(min=_IMPOSSIBLE).repeat_interleave(members)[:, None]
         units, features = len(codings) * members, self.cells
+        if (reduction := codings[0].reduction) is not None:
+            self.centres = stacked([reduction.centre_array], 0)
+            features = self.centres.shape[-1]
         if self.smooth:
             self.features = stacked([coding.smooth_features() for coding in codings], 0)
             z, features = self.features[..., :1], self.features.shape[-1]
@@ -136,6 +140,33 @@ class Projection(nn.Module):
         return (loss * (1 - blank)).mean(1) + blank_loss
 
 
+class VectorProjection(Projection):
+    """For one variable of notes, pictures or embeddings.
+
+    Its state is linear in its code, and its head scores each cluster by the cluster's centre. So
+    clusters with like centres learn together, as few rows need.
+    """
+
+    @torch.no_grad()
+    def initialise(self, generator: torch.Generator) -> None:
+        super().initialise(generator)
+        # The state starts as the code's strongest directions, so nothing is mixed or lost at first.
+        to_state = self.encoder[..., :-1]
+        to_state.mul_(_VECTOR_NOISE).diagonal(dim1=1, dim2=2).add_(_VECTOR_GAIN)
+
+    def codes(self) -> Tensor:
+        return torch.cat([self.encoder[..., :-1] @ self.centres.mT, self.encoder[..., -1:]], -1)
+
+    def refined(self, states: Tensor, details: Tensor) -> Tensor:
+        """`[member, state, row]` states, moved by `[detail, member, row]` steps from the centre."""
+        return torch.baddbmm(states, self.encoder[..., :-1], details.transpose(0, 1))
+
+    def decode(self, hidden: Tensor, units: Tensor | slice = Everyone) -> tuple[Tensor, Tensor]:
+        outputs = self.head[units] @ hidden
+        logits = torch.baddbmm(self.base_logits[units], self.centres[units], outputs[:, :-1])
+        return logits.log_softmax(1), outputs[:, -1] + self.blank_logits[units]
+
+
 class Single:
     """One variable's part of a projection with one member."""
 
@@ -163,13 +194,16 @@ class Projections(nn.ModuleList):
     def __init__(self, codings: Sequence[Coding], members: int, state: int, hidden: int) -> None:
         self._groups = _group_by_shape(codings)
         super().__init__(
-            Projection([codings[v] for v in group], members, state, hidden)
+            (VectorProjection if codings[group[0]].reduction else Projection)(
+                [codings[v] for v in group], members, state, hidden
+            )
             for group in self._groups
         )
         self.order = [variable for group in self._groups for variable in group]
         self._ungrouped = torch.tensor(self.order).argsort()
         self._sizes = [coding.size for coding in codings]
         self._members = members
+        self._details = detail_rows(codings)
 
     def initialise(self, generator: torch.Generator) -> None:
         for projection, _ in self._by_group():
@@ -177,12 +211,14 @@ class Projections(nn.ModuleList):
 
     def encode(self, cells: Tensor, positions: Tensor) -> Tensor:
         """`[variable, member, row]` values as `[unit, state, row]` states."""
-        return torch.cat(
-            [
-                projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
-                for projection, group in self._by_group()
-            ]
-        )
+        parts = []
+        for projection, group in self._by_group():
+            states = projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
+            if isinstance(projection, VectorProjection) and len(positions) > len(cells):
+                details = positions[self._details[group[0]]] * (cells[group] >= 0)
+                states = projection.refined(states, details)
+            parts.append(states)
+        return torch.cat(parts)
 
     def losses(self, features: Tensor, cells: Tensor) -> Tensor:
         """`[variable, member, row]` losses for `[variable, member, answer, row]` true cells."""

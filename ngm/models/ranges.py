@@ -59,6 +59,8 @@ class Restriction:
 
         def cells_of(states: tuple) -> Integers:
             recorded = [state for state in states if state is not None]
+            if recorded and coding.reduction is not None:
+                raise InputError(f"'{name}' takes a single finding. {advice}")
             if recorded and coding.bins is not None:
                 raise InputError(f"'{name}' is a number. Give it one value, or a range (Between).")
             cells = coding.encode(pd.Series(recorded, dtype=object))[0]

@@ -39,5 +39,5 @@ def draw_in_order(
             coding = codings[variable]
             cells = draw_cells(conditionals(findings, [variable])[0], rng)
             drawn[variable] = coding.decode(coding.cells_at(cells), rng)
-            findings.set(variable, coding.encode(drawn[variable]))
+            findings.set(variable, coding.cells_of_drawn(drawn[variable]))
     return drawn

@@ -30,7 +30,7 @@ class StatementDrawer:
     def added_to(self, questions: Questions) -> Questions:
         parts = questions.cells, questions.positions, questions.hidden
         arrays = self.twins(*(part.flatten(1).numpy() for part in parts))
-        twins = (torch.from_numpy(array).view(questions.cells.shape) for array in arrays)
+        twins = (torch.from_numpy(array).view(-1, *questions.cells.shape[1:]) for array in arrays)
         return replace(questions, statements=Statements(*twins))
 
     def twins(

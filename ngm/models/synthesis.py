@@ -52,6 +52,9 @@ class Synthesis:
             for name, value in {**(evidence or {}), **(do or {})}.items()
             if question.knows(model.inputs.variable(name))
         }
+        self._plain = [coding for coding in model.codings if coding.reduction is None]
+        if not self._plain:
+            raise InputError("Notes, pictures and embeddings are never drawn. Model other columns.")
         self._are_own_rules = rules is None
         check_rules(rules := model.rules if rules is None else rules, model.codings)
         self._rules = [rule for rule in rules if not _is_cut(rule, model, question)]
@@ -89,6 +92,8 @@ class Synthesis:
         which = rng.choice(len(findings), size, p=self._cases.weights)
         drawn, columns = self._model.draw(findings, which, self._bars, rng), {}
         for variable, coding in enumerate(self._model.codings):
+            if coding.reduction is not None:  # it could only be a real patient's
+                continue
             if variable in question.numbers:
                 values = coding.typed(pd.Series(question.numbers[variable], range(size)))
             elif (values := drawn.get(variable)) is None:
@@ -102,7 +107,7 @@ class Synthesis:
     def _obeying(
         self, table: pd.DataFrame, faults: Counter[Rule], rng: np.random.Generator
     ) -> pd.DataFrame:
-        rows, is_kept = Rows(table, self._model.codings), np.ones(len(table), dtype=bool)
+        rows, is_kept = Rows(table, self._plain), np.ones(len(table), dtype=bool)
         # A computed column with a range is computed all the same, and must then be in range.
         ranges = {
             rule: own

@@ -55,7 +55,7 @@ def write_rows(
 def _of_one_type(batch: pd.DataFrame, codings: Sequence[Coding]) -> pd.DataFrame:
     """Parquet needs one type for a column, whichever of its values a batch happens to hold."""
     batch = batch.copy()
-    for coding in codings:
+    for coding in (coding for coding in codings if coding.reduction is None):
         values, kinds = batch[coding.column.name], set(map(type, coding.states))
         if len(kinds) > 1 and not coding.holds_numbers:
             batch[coding.column.name] = values.astype(object).map(label, "ignore").astype("str")

@@ -128,6 +128,9 @@ def _details(
 
 
 def _summary(coding: Coding) -> str:
+    if coding.reduction is not None:
+        size = len(coding.reduction.weights)
+        return f"{size:,} numbers, modelled as {len(coding.reduction.offsets)}"
     if coding.bins is not None:
         column = Outcome.of(coding)
         mean, spread = (number(x, column.spread) for x in (column.base_rate, column.spread))

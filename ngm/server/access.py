@@ -4,6 +4,7 @@ from ngm.server.team import Team
 
 is_guarded = False
 team: Team | None = None
+signed_out: dict[tuple[str, str], float] = {}  # when each user last did
 
 
 def begin(with_login: Team | None) -> None:

@@ -21,6 +21,7 @@ from ngm.server import access
 from ngm.server.logs import keep_values_out_of_logs
 from ngm.server.team import Team
 from ngm.server.token import TokenGate, new_token
+from ngm.tables.media.hub import ASK_FIRST_VARIABLE
 from ngm.workspace.folder import WORKSPACE_VARIABLE, prepare_workspace
 
 LOOPBACK = "127.0.0.1"
@@ -45,6 +46,7 @@ def serve(
         )
     token, port = new_token(), _free_port(host, port)
     os.environ[WORKSPACE_VARIABLE] = str(workspace := prepare_workspace(workspace))
+    os.environ[ASK_FIRST_VARIABLE] = "1"
     # Threads that wait for each other stall badly while a job is training, and a click is small.
     os.environ["OMP_NUM_THREADS"] = "1"
 

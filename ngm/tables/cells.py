@@ -22,6 +22,7 @@ _UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\
 # With decimals only: "(1)" and "2-" are more often labels than negative numbers.
 _LEDGER_NEGATIVE = r"^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$"
 _CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
+_PLAIN_DIGITS = {0x2212: "-"} | {0xFEE0 + ord(own): own for own in "0123456789.,+-"}  # full-width
 _MOST_BANDS, _MOST_LABELS = 12, 20
 
 
@@ -54,7 +55,9 @@ class TextColumn:
         self._lower = spellings.str.lower()
         self._blank = self._lower.isin(_BLANKS)
         self._not_number = self._blank | self._lower.str.fullmatch(_BLANKS_AMONG_NUMBERS)
-        self._written = spellings[~self._not_number].str.replace("\u2212", "-")
+        self._written = spellings[~self._not_number]
+        if not self._written.str.isascii().all():
+            self._written = self._written.str.translate(_PLAIN_DIGITS)
         self._digits = self._written.str.replace(f"{_PREFIX}|{_SUFFIX}", "", regex=True)
         signed = self._digits.str.replace(_LEDGER_NEGATIVE, r"-\1\2", regex=True)
         self._digits = _without_unit(signed)

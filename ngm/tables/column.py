@@ -1,18 +1,21 @@
 """One column of a schema: its kind, and how its cells are read."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ngm.errors import InputError, listing
 from ngm.tables.dates import DateOrder, as_dates, readings
-from ngm.tables.values import Name, State, label, plain_state, states_in
+from ngm.tables.media.reading import as_vectors
+from ngm.tables.media.vectors import gathered
+from ngm.tables.values import Name, State, as_numbers, label, plain_state, states_in
 from ngm.wording import count
 
-Kind = Literal["category", "ordered", "number", "left out"]
+Kind = Literal["category", "ordered", "number", "text", "image", "embedding", "left out"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+MEDIA = ("text", "image", "embedding")
 
 MAX_STATES = 1_000
 MAX_LABELS = 20_000  # before the rare ones are pooled
@@ -36,6 +39,9 @@ class Column(Record):
 
     The `missing` values count as blank, the `renamed` ones as their new name, and the `pooled`
     ones as one state. All three are as the table has them.
+
+    Notes and pictures have an `encoder`, and pictures the `side` in pixels that they are read at.
+    An embedding may be made of other columns, its `parts`.
     """
 
     name: Name
@@ -46,17 +52,39 @@ class Column(Record):
     renamed: tuple[tuple[State, State], ...] = ()
     pooled: tuple[State, ...] = ()
     date_order: DateOrder | None = None
+    encoder: str = ""
+    side: Annotated[int, Field(ge=0, le=1_024)] = 0
+    parts: tuple[Name, ...] = ()
+
+    @property
+    def is_media(self) -> bool:
+        return self.kind in MEDIA
+
+    def is_in(self, table: pd.DataFrame) -> bool:
+        return self.name in table or (bool(self.parts) and all(p in table for p in self.parts))
+
+    def of(self, table: pd.DataFrame) -> pd.Series:
+        """Its values there, not yet cleaned."""
+        if self.name in table:
+            return table[self.name]
+        parts = table[list(self.parts)]
+        if any(dtype.kind not in "iufb" for dtype in parts.dtypes):
+            parts = pd.DataFrame({name: as_numbers(own) for name, own in parts.items()})
+        numbers = parts.to_numpy(np.float32, na_value=np.nan)
+        return pd.Series(gathered(numbers), table.index, object, self.name)
 
     @property
     def is_literal(self) -> bool:
-        return not (self.missing or self.renamed or self.pooled or self.date_order)
+        return not (self.missing or self.renamed or self.pooled or self.date_order or self.is_media)
 
     @property
     def holds_text(self) -> bool:
         """Whether the table writes it as labels."""
         written = {*self.states, *self.pooled} - {POOL, *dict(self.renamed).values()}
         written |= dict(self.renamed).keys()
-        return bool(written) and all(isinstance(state, str) for state in written)
+        return self.kind in ("text", "image") or (
+            bool(written) and all(isinstance(state, str) for state in written)
+        )
 
     @property
     def changes(self) -> str:
@@ -65,6 +93,8 @@ class Column(Record):
             self.missing and f"{listing(map(label, self.missing))} read as not recorded",
             renamed and ", ".join(renamed[:_MOST_LISTED]) + "…" * (len(renamed) > _MOST_LISTED),
             self.pooled and f"{count(len(self.pooled), 'rare value')} pooled as '{POOL}'",
+            self.encoder and f"encoded by {self.encoder}",
+            self.parts and f"made of {count(len(self.parts), 'column')} from '{self.parts[0]}' on",
             self.date_order and f"dates read as {self.date_order}",
         ]
         return "; ".join(str(part) for part in parts if part)
@@ -86,6 +116,10 @@ class Column(Record):
         """The values as they are modelled. Cleaning them again changes nothing."""
         if self.is_literal:
             return values
+        if self.is_media:
+            literal = self.changed(kind="category", renamed=(), pooled=())
+            is_text = self.missing and pd.api.types.is_string_dtype(values)
+            return as_vectors(self, literal.cleaned(values) if is_text else values)
         if values.dtype.kind == "M":
             codes = as_dates(pd.Series(self.missing, dtype=object)).dropna()
             return values.mask(as_dates(values).isin(codes).to_numpy())

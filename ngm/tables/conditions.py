@@ -9,6 +9,7 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.dates import as_years
+from ngm.tables.media.vectors import Encoded
 from ngm.tables.values import State, label, plain_state
 
 
@@ -73,7 +74,7 @@ class Not:
 
 
 Condition = Between | OneOf | Not
-Finding = State | Condition
+Finding = State | Condition | Encoded
 
 
 def described(name: object, finding: object) -> str:

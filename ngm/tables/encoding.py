@@ -1,7 +1,7 @@
 """Values to cells and back. A cell is a category's state or a number's bin."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,10 @@ from ngm.errors import InputError
 from ngm.tables import dates
 from ngm.tables.bins import Bins, Floats, Integers, normal_scores
 from ngm.tables.column import Column, Record
+from ngm.tables.media.reduction import Reduction, leading_axes
+from ngm.tables.media.vectors import length_of, unpacked
 from ngm.tables.schema import Schema
-from ngm.tables.values import State, as_numbers, label, plain_state
+from ngm.tables.values import Name, State, as_numbers, label, plain_state
 from ngm.tables.weights import uneven_weights
 from ngm.wording import number
 
@@ -22,10 +24,14 @@ INVALID = -3
 
 FEWEST_ROWS = 20
 
+Coded = tuple[Integers, Floats]
+
 _BUMP_CENTRES = np.linspace(-2.4, 2.4, 7)
 _BUMP_WIDTH = 0.6
 _MOST_CONTRASTS = 12
 _ROWS_FOR_OWN_CODE = 100
+_FARTHEST_DETAIL = 4
+_AXES_OF_OTHER_VECTORS = 8
 _SPIKES = 2
 _SPIKE_SHARE = 0.1
 
@@ -36,12 +42,14 @@ class Findings:
 
     `cells` holds a cell, `BLANK` or `UNKNOWN`. `positions` keeps a number's exact value, as a
     fractional index between the means of neighbouring bins; for a category it equals the cell.
+    Further rows of `positions` may follow: see `detail_rows`.
     Rows to learn from may have survey `weights`.
     """
 
     cells: Integers
     positions: Floats
     weights: Floats | None = None
+    detailed: tuple[int, ...] = ()  # in rows to learn from, the variables that have details
 
     @classmethod
     def unknown(cls, variables: int, rows: int) -> Self:
@@ -50,7 +58,15 @@ class Findings:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(np.hstack([p.cells for p in parts]), np.hstack([p.positions for p in parts]))
+        tallest = max(len(part.positions) for part in parts)
+        positions = [part.with_details(tallest - len(part.cells)).positions for part in parts]
+        return cls(np.hstack([part.cells for part in parts]), np.hstack(positions))
+
+    def with_details(self, rows: int) -> "Findings":
+        """With room for so many rows of details."""
+        if (more := len(self.cells) + rows - len(self.positions)) <= 0:
+            return self
+        return Findings(self.cells, np.pad(self.positions, [(0, more), (0, 0)]))
 
     def __len__(self) -> int:
         return int(self.cells.shape[1])
@@ -78,15 +94,42 @@ class Coding(Record):
     bins: Bins | None = None
     seconds: int = 0  # the resolution of a column of dates
     weighted: list[float] = []  # under survey weights: each cell's, then the blanks'
+    reduction: Reduction | None = None  # of notes, pictures or embeddings, whose cells are clusters
 
     @classmethod
     def fit(cls, column: Column, values: pd.Series, weights: Floats | None = None) -> Self:
         # A reason can quote a cell, which has no place in a model's file.
         coding = cls._counted(column.changed(reason=""), values := column.cleaned(values))
-        if weights is None:
-            return coding
-        indices = coding.encode(values)[0] % (coding.size + 1)
-        return coding.changed(weighted=np.bincount(indices, weights, coding.size + 1).tolist())
+        return coding if weights is None else coding._weighed(coding.encode(values)[0], weights)
+
+    @classmethod
+    def of_vectors(
+        cls, column: Column, values: pd.Series, targets: Floats, weights: Floats | None
+    ) -> tuple[Self, Coded]:
+        """With the rows as training should see them. `targets` describe the other columns."""
+        length = length_of(values.dropna().iloc[0]) if values.count() >= FEWEST_ROWS else 0
+        fits, signatures, vectors = unpacked(values, length or 1)
+        if not length or fits.sum() < values.count():
+            raise InputError(
+                f"'{column.name}' needs at least {FEWEST_ROWS} rows with a value, all of one kind. "
+                "Check it, or leave it out."
+            )
+        reduction, codes = Reduction.fit(vectors, signatures[0], targets[fits])
+        cells, details = _clustered(reduction, codes, fits, BLANK)
+        states = tuple(f"group {n + 1}" for n in range(len(reduction.centres)))
+        coding = cls(
+            column=column.changed(reason="", states=states),
+            dtype="str",
+            counts=np.bincount(cells[fits], minlength=len(states)).tolist(),
+            blanks=int((~fits).sum()),
+            states=states,
+            reduction=reduction,
+        )
+        return coding if weights is None else coding._weighed(cells, weights), (cells, details)
+
+    def _weighed(self, cells: Integers, weights: Floats) -> Self:
+        totals = np.bincount(cells % (self.size + 1), weights, self.size + 1)
+        return self.changed(weighted=totals.tolist())
 
     @classmethod
     def _counted(cls, column: Column, values: pd.Series) -> Self:
@@ -124,6 +167,17 @@ class Coding(Record):
     @property
     def size(self) -> int:
         return len(self.counts)
+
+    def check_plain(self) -> None:
+        if self.reduction is not None:
+            raise InputError(
+                f"'{self.column.name}' holds notes, pictures or embeddings, which have no values "
+                "to predict or plot. Choose another column, or see its closest examples."
+            )
+
+    @property
+    def is_unordered(self) -> bool:
+        return self.column.kind not in ("number", "ordered")
 
     @property
     def holds_numbers(self) -> bool:
@@ -163,6 +217,9 @@ class Coding(Record):
 
     def encode(self, values: pd.Series) -> tuple[Integers, Floats]:
         """Cells and positions. A blank is `UNKNOWN` where the table had none to learn from."""
+        if self.reduction is not None:
+            cells = self.encode_vectors(values)[0]
+            return cells, cells.clip(0).astype(float)
         values = self.column.cleaned(values)
         if self.bins is not None:
             numbers = as_numbers(values)
@@ -180,6 +237,27 @@ class Coding(Record):
             positions = cells.clip(0).astype(float)
         cells[values.isna().to_numpy()] = BLANK if self.blanks else UNKNOWN
         return cells, positions
+
+    def cells_of_drawn(self, values: pd.Series) -> Coded:
+        """`encode` for what `decode` gave, in which a cluster's name is not a note."""
+        if self.reduction is None:
+            return self.encode(values)
+        cells = pd.Index(self.states).get_indexer(values)  # -1 is also `BLANK`
+        return cells, cells.clip(0).astype(float)
+
+    def encode_vectors(self, values: pd.Series) -> Coded:
+        """Cells, and `[detail, row]` steps from each cell's centre to the code itself."""
+        assert self.reduction is not None
+        values = self.column.cleaned(values)
+        fits, signatures, vectors = unpacked(values, len(self.reduction.weights))
+        if not np.allclose(signatures, self.reduction.signature, rtol=0.01, atol=1e-3):
+            raise InputError(
+                f"The encoder of '{self.column.name}' is not the one that the model was trained "
+                "with. Bring that one back, or train the model again."
+            )
+        cells, details = _clustered(self.reduction, self.reduction.codes(vectors), fits, INVALID)
+        cells[values.isna().to_numpy()] = BLANK if self.blanks else UNKNOWN
+        return cells, details
 
     def decode(self, cells: Integers, rng: np.random.Generator) -> pd.Series:
         """A value for each cell, in the column's own type."""
@@ -250,7 +328,9 @@ class Coding(Record):
         first rises with the value, where the values have an order.
         """
         counts = np.array(self.counts)
-        if self.column.kind != "category":
+        if self.reduction is not None:
+            recorded = self.reduction.centre_array[:, :_MOST_CONTRASTS]
+        elif self.column.kind != "category":
             z = normal_scores(counts)
             recorded = np.column_stack([z, z**2])
         elif self.size == 2:
@@ -278,20 +358,93 @@ def _dtype_name(values: pd.Series) -> str:
     return str(values.dtype)
 
 
+def _clustered(reduction: Reduction, codes: Floats, fits: np.ndarray, other: int) -> Coded:
+    cells, details = np.full(len(fits), other), np.zeros((codes.shape[1], len(fits)))
+    cells[fits] = reduction.cells(codes)
+    steps = codes - reduction.centre_array[cells[fits]]
+    details[:, fits] = steps.T.clip(-_FARTHEST_DETAIL, _FARTHEST_DETAIL)
+    return cells, details
+
+
+def detail_rows(codings: Sequence[Coding]) -> dict[int, slice]:
+    """Where `Findings.positions` has each vector's details. Zero, or none, is its cell's centre."""
+    start, rows = len(codings), {}
+    for variable, coding in enumerate(codings):
+        if coding.reduction is not None:
+            rows[variable] = slice(start, start := start + len(coding.reduction.offsets))
+    return rows
+
+
 def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:
+    return _fitted(table, schema)[0]
+
+
+def coded_for_training(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], Findings]:
+    """Unlike `encode`, it gives each vector the code that it would have as a new row."""
+    codings, coded = _fitted(table, schema)
+    return codings, replace(encode(table, codings, coded), detailed=tuple(detail_rows(codings)))
+
+
+def encode(
+    table: pd.DataFrame, codings: Sequence[Coding], coded: Mapping[Name, Coded] | None = None
+) -> Findings:
+    """The table's rows as findings; a column that it lacks is unknown."""
+    places = detail_rows(codings)
+    findings = Findings.unknown(len(codings), len(table))
+    findings = findings.with_details(sum(own.stop - own.start for own in places.values()))
+    for variable, coding in enumerate(codings):
+        if not (column := coding.column).is_in(table):
+            continue
+        if variable in places:
+            cells, details = (coded or {}).get(column.name) or coding.encode_vectors(
+                column.of(table)
+            )
+            findings.set(variable, (cells, cells.clip(0)))
+            findings.positions[places[variable]] = details
+        else:
+            findings.set(variable, coding.encode(table[column.name]))
+    return findings
+
+
+def checksum(table: pd.DataFrame, codings: Sequence[Coding]) -> int:
+    """Of cleaned rows, whatever their order and their types. Vectors do not count."""
+    rows = np.zeros(len(table), np.uint64)
+    for coding in sorted((c for c in codings if not c.reduction), key=lambda c: str(c.column.name)):
+        names = [*map(label, coding.states or range(coding.size)), "", "", ""]
+        cells = coding.encode(table[coding.column.name])[0]
+        rows = pd.util.hash_array(rows ^ pd.util.hash_array(np.array(names, object))[cells])
+    return int(rows.sum() >> np.uint64(12))  # as much as JSON holds exactly
+
+
+def _fitted(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], dict[Name, Coded]]:
     if len(table) < FEWEST_ROWS:
         raise InputError(
             f"The table has {len(table)} row(s). Learning needs at least {FEWEST_ROWS}, and "
             "answers are rough below a few hundred. Add rows."
         )
-    weights = uneven_weights(table, schema.weight)
-    return [Coding.fit(column, table[column.name], weights) for column in schema.modelled]
+    weights, columns = uneven_weights(table, schema.weight), schema.modelled
+    codings = {c.name: Coding.fit(c, table[c.name], weights) for c in columns if not c.is_media}
+    coded: dict[Name, Coded] = {}
+    if media := {c: c.cleaned(c.of(table)) for c in columns if c.is_media}:
+        features = [np.zeros((len(table), 0), "f4")]
+        for name in sorted(codings, key=str):
+            own = codings[name]
+            features.append(own.contrasts().astype("f4")[own.encode(table[name])[0]])
+        outlines = {c: _outline(values) for c, values in media.items() if len(media) > 1}
+        for column, values in media.items():
+            others = [outline for other, outline in outlines.items() if other != column]
+            codings[column.name], coded[column.name] = Coding.of_vectors(
+                column, values, np.hstack(features + others), weights
+            )
+    return [codings[column.name] for column in columns], coded
 
 
-def encode(table: pd.DataFrame, codings: Sequence[Coding]) -> Findings:
-    """The table's rows as findings; a column that it lacks is unknown."""
-    findings = Findings.unknown(len(codings), len(table))
-    for variable, coding in enumerate(codings):
-        if coding.column.name in table:
-            findings.set(variable, coding.encode(table[coding.column.name]))
-    return findings
+def _outline(values: pd.Series) -> Floats:
+    """`[row, feature]`: a few standardised principal components, for another vector to predict."""
+    fits, _, vectors = unpacked(values, max(1, *map(length_of, values.dropna().head(1)), 1))
+    if fits.sum() < FEWEST_ROWS:
+        return np.zeros((len(values), 0))
+    scores = (centred := vectors - vectors.mean(0)) @ leading_axes(centred, _AXES_OF_OTHER_VECTORS)
+    outline = np.zeros((len(values), scores.shape[1]), "f4")
+    outline[fits] = scores / scores.std(0).clip(1e-6 * scores.std() + 1e-30)
+    return outline

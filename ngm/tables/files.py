@@ -127,6 +127,8 @@ def _refuse_units_row(names: list[str], top: pd.DataFrame) -> None:
     """A first row with no number in it, above columns of numbers, describes the columns."""
     if len(top) < 3 or np.isfinite(as_numbers(top.iloc[0])).any():
         return
+    if top.iloc[0].str.fullmatch("[-–—=]*").all():
+        raise InputError("The row below the column names holds only dashes. Delete it.")
     for name, (_, cells) in zip(names, top.items(), strict=True):
         if TextColumn(name, cells[1:]).marks and not TextColumn(name, cells).marks:
             raise InputError(

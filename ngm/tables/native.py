@@ -80,7 +80,8 @@ def read_labelled(raw: bytes, reader: str, catalog: bytes | None) -> tuple[dict,
     import pyreadstat
 
     read: Any = getattr(pyreadstat, reader)
-    options = {"output_format": "dict"} | ({} if reader == "read_xport" else {"user_missing": True})
+    has_codes = reader not in ("read_xport", "read_por")
+    options = {"output_format": "dict"} | ({"user_missing": True} if has_codes else {})
     shape = read(io.BytesIO(raw), metadataonly=True, **options)[1]
     check_shape(shape.number_rows or 0, shape.number_columns)
     columns, about = read(io.BytesIO(raw), **options)

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ngm.tables.codes import doubtful_code, is_cap, missing_codes, placeholder_dates
-from ngm.tables.column import MAX_LABELS, Column, rare_states
+from ngm.tables.column import MAX_LABELS, Column, Kind, rare_states
 from ngm.tables.dates import are_dates, readings
+from ngm.tables.media.hub import DEFAULTS
+from ngm.tables.media.pictures import ENDINGS, is_picture
+from ngm.tables.media.vectors import holds_vectors
 from ngm.tables.values import (
     Name,
     are_whole,
@@ -43,6 +46,10 @@ _TWO_NUMBERS = r"\d{2,3} ?/ ?\d{2,3}"
 _LONG_TEXT = 100
 _PERSON = "It looks like names or contact details."
 _RECORD_NUMBER = "Its name suggests a record number."
+_FREE_TEXT = "Free text. It is used only if you say so."
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u9fff]{5}"  # Thai, Japanese and Chinese
+_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al"}
+_OF_NOTES = {"and", "of", "in", "with", "no", "left", "right", "pain", "acute", "injury", "disease"}
 _BORN = "A date of birth can identify a patient. An age is safer."
 
 
@@ -50,7 +57,7 @@ def proposals(table: pd.DataFrame) -> list[Column]:
     columns, seen = [], dict[bytes, list[Name]]()
     for name in table.columns.tolist():
         column = _propose(name, values := table[name])
-        if column.kind != "left out" and not column.reason:
+        if column.kind != "left out" and not column.reason and not column.is_media:
             start = pd.util.hash_pandas_object(values.iloc[:_ROWS_TO_TELL_APART], index=False)
             alike = seen.setdefault(start.to_numpy().tobytes(), [])
             if originals := [other for other in alike if table[other].equals(values)]:
@@ -64,6 +71,31 @@ def proposals(table: pd.DataFrame) -> list[Column]:
 def names_people(column: Column, values: pd.Series) -> bool:
     """Whether modelling it would put labels in the model's file that point to single patients."""
     return column.reason in (_PERSON, _RECORD_NUMBER) and not is_numeric(values)
+
+
+def media_kind(values: pd.Series) -> Kind | None:
+    """Whether its cells read like the names of pictures' files, or like notes."""
+    if not isinstance(values.dropna().head(1).squeeze(), str):
+        return None
+    cells = values.dropna().drop_duplicates().head(_ROWS_TO_TELL_APART).astype("str")
+    if cells.str.lower().str.endswith(ENDINGS).mean() > 0.9:
+        return "image"
+    # Words with digits in them are codes, and a word and a number is a label such as "ward 7".
+    words = cells.str.split().map(lambda own: sum(not re.search(r"\d", word) for word in own))
+    is_unspaced = cells.str.contains(_UNSPACED).mean() > 0.5
+    return "text" if ((words > 1).mean() > 0.4 or is_unspaced) and not _are_names(cells) else None
+
+
+def _are_names(cells: "pd.Series[str]") -> bool:
+    """Nearly all are two to four capitalised words. Notes vary more, even in capitals."""
+    words = cells.head(_ROWS_TO_TELL_APART).str.replace(",", " ").str.split()
+    fits = words.map(lambda own: 2 <= len(own) <= 4 and all(map(_is_name, own)))
+    return bool(fits.mean() > 0.93)
+
+
+def _is_name(word: str) -> bool:
+    is_capital = word[0].isupper() and not re.search(r"\d", word) and word.lower() not in _OF_NOTES
+    return is_capital or word in _PARTICLES
 
 
 def as_number(name: Name, values: pd.Series) -> Column:
@@ -95,6 +127,10 @@ def _propose(name: Name, values: pd.Series) -> Column:
     recorded = values.dropna()
     if recorded.empty:
         return Column(name=name, kind="left out", reason="Blank in every row.")
+    if holds_vectors(recorded):
+        return Column(name=name, kind="embedding")
+    if is_picture(first := recorded.iloc[0]) and not isinstance(first, bytes):
+        return Column(name=name, kind="image", encoder=DEFAULTS["image"])
     if (problem := unsupported(recorded)) is not None:
         return Column(name=name, kind="left out", reason=f"It {problem}.")
     distinct = recorded.nunique()
@@ -159,7 +195,9 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
     if distinct > 2 and spellings.head(_ROWS_TO_TELL_APART).str.fullmatch(_CONTACT).mean() > 0.8:
         return _PERSON
     if not declared and rows_per_value < 2 and spellings.str.len().mean() > _LONG_TEXT:
-        return "Long passages of free text."
+        return _FREE_TEXT
+    if distinct > _MOST_CODES and media_kind(recorded) == "image":
+        return "File names of pictures. They are used only if you say where the files are."
     if distinct <= _MOST_CODES or (declared and rows_per_value >= 3):
         return None
     if spellings.str.fullmatch(_TWO_NUMBERS).all():
@@ -172,7 +210,10 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
         return f"Mostly numbers, but {cell}. Correct that cell, or count it as not recorded."
     if spellings.str.fullmatch(_DATE).mean() > 0.9:
         return "It holds dates whose day, month or century is unclear. Write them like 2021-12-25."
+    if distinct > 20 and rows_per_value < (3 if distinct <= 50 else 12) and _are_names(spellings):
+        return _PERSON
     mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
     if (mostly_unique and distinct > 20) or distinct > MAX_LABELS:
-        return f"{distinct:,} different labels, like free text or identifiers."
+        is_text = media_kind(recorded) == "text"
+        return _FREE_TEXT if is_text else f"{distinct:,} different labels, like identifiers."
     return None

@@ -10,9 +10,20 @@ from pydantic import ValidationError
 
 from ngm.errors import InputError, listing, nearest
 from ngm.storage import write_atomically
-from ngm.tables.column import KINDS, MAX_LABELS, MAX_STATES, POOL, Column, Kind, Record, rare_states
+from ngm.tables.column import (
+    KINDS,
+    MAX_LABELS,
+    MAX_STATES,
+    MEDIA,
+    POOL,
+    Column,
+    Kind,
+    Record,
+    rare_states,
+)
 from ngm.tables.dates import DateOrder, are_dates
-from ngm.tables.proposals import as_number, names_people, proposals, unsettled_date
+from ngm.tables.media import hub, reading
+from ngm.tables.proposals import as_number, media_kind, names_people, proposals, unsettled_date
 from ngm.tables.sources import Source, check_shape, decode, read_bytes
 from ngm.tables.values import (
     Name,
@@ -27,6 +38,8 @@ from ngm.tables.weights import Weight
 
 _CHOSEN = "Left out by your choice."
 _WEIGHS = "It weights the rows."
+_PART = "It is part of an embedding."
+_SETTLED = (_CHOSEN, _WEIGHS, _PART)
 
 
 class Schema(Record):
@@ -79,7 +92,13 @@ class Schema(Record):
 
     @property
     def left_out(self) -> list[Column]:
-        return [column for column in self.columns if column.kind == "left out"]
+        parts = self.parts
+        return [c for c in self.columns if c.kind == "left out" and c.name not in parts]
+
+    @property
+    def parts(self) -> set[Name]:
+        """The columns that are modelled as parts of embeddings, and so not by themselves."""
+        return {part for column in self.columns for part in column.parts}
 
     @property
     def notes(self) -> list[str]:
@@ -87,19 +106,19 @@ class Schema(Record):
         reasons = [
             f"'{c.name}'{' is left out' * (c.kind == 'left out')}: {c.reason}"
             for c in self.columns
-            if c.reason and c.reason not in (_CHOSEN, _WEIGHS)
+            if c.reason and c.reason not in _SETTLED
         ]
         return reasons + self.changes
 
     @property
     def changes(self) -> list[str]:
         """How the modelled rows differ from the table's."""
-        changes = [f"'{c.name}': {c.changes}." for c in self.modelled if not c.is_literal]
+        changes = [f"'{c.name}': {c.changes}." for c in self.modelled if c.changes]
         return changes + ([] if self.weight is None else [str(self.weight)])
 
     def is_chosen(self, name: Name) -> bool:
         """Whether the user left the column out."""
-        return self[name].reason in (_CHOSEN, _WEIGHS)
+        return self[name].reason in _SETTLED
 
     def models_like(self, other: "Schema") -> bool:
         """Whether the same rows make the same model under both."""
@@ -116,6 +135,17 @@ class Schema(Record):
         ordered = old.states if states is None else tuple(map(plain_state, states))
         if len(set(ordered)) < len(ordered):
             raise InputError(f"The states of '{name}' repeat. List each one once.")
+        if old.parts and kind not in ("embedding", "left out"):
+            raise InputError(f"'{name}' is made of many columns, and can only be an embedding.")
+        if name in self.parts and kind != "left out":
+            raise InputError(f"'{name}' is part of an embedding. Dissolve that to use it alone.")
+        if kind in MEDIA:
+            is_same = old.kind == kind and old.encoder
+            encoder = old.encoder if is_same else hub.DEFAULTS.get(kind, "")
+            kept: dict[str, Any] = {"missing": old.missing, "parts": old.parts, "side": old.side}
+            return self._with(
+                name, **dict(Column(name=old.name, kind=kind, encoder=encoder, **kept))
+            )
         # A pool has no place in an order, and a number has no states to rename.
         pooled = old.pooled if kind in ("category", "left out") else ()
         return self._with(
@@ -125,7 +155,34 @@ class Schema(Record):
             reason=_CHOSEN if kind == "left out" else "",
             renamed=() if kind == "number" else old.renamed,
             pooled=pooled,
+            encoder="",
         )
+
+    def with_encoder(self, name: Name, encoder: str | os.PathLike[str]) -> Self:
+        """A copy whose notes or pictures go through this Hugging Face model, or this folder's."""
+        if self[name].kind not in hub.DEFAULTS or not hub.full_name(encoder):
+            raise InputError(f"Make '{name}' text or an image first, and then name its encoder.")
+        return self._with(name, encoder=hub.full_name(encoder))
+
+    def with_embedding(self, name: Name, columns: Iterable[Name]) -> Self:
+        """A copy in which these columns of numbers are one new variable. With none, it is gone."""
+        by_name = {column.name: column for column in self.columns}
+        parts = tuple(dict.fromkeys(_states(columns)))
+        old = by_name[name].parts if name in by_name else ()
+        if name in by_name and not old:
+            raise InputError(f"A column is called '{name}' already. Choose another name.")
+        if not parts and not old:
+            raise InputError("Choose the columns that make up the embedding.")
+        taken = self.parts - set(old) | {self.weight and self.weight.column, name}
+        if odd := [part for part in parts if part not in by_name or part in taken]:
+            raise InputError(f"{listing(odd)} is no free column of the table. Choose others.")
+        changed: dict[object, Column] = {p: Column(name=p, kind="number") for p in old}
+        changed |= {p: Column(name=by_name[p].name, kind="left out", reason=_PART) for p in parts}  # type: ignore[index]
+        own = Column.model_validate({"name": name, "kind": "embedding", "parts": parts})
+        result = []
+        for column in (column for column in self.columns if column.name != name):
+            result += [own] * (column.name in parts[:1]) + [changed.get(column.name, column)]
+        return self.changed(columns=tuple(result))
 
     def proposed_as(self, name: Name, kind: Kind, table: pd.DataFrame) -> Self:
         """`with_kind`, and with the missing codes or the pool that the new kind calls for."""
@@ -158,8 +215,8 @@ class Schema(Record):
         An empty mapping brings the table's own names back.
         """
         old = self[name]
-        if old.kind == "number":
-            raise InputError(f"'{name}' is a number, and has no states. Make it a category first.")
+        if old.kind == "number" or old.is_media:
+            raise InputError(f"'{name}' has no states. Make it a category first.")
         if not isinstance(names, Mapping) or not all(map(str.strip, map(label, names.values()))):
             raise InputError("Give each state a name, such as {1: 'yes', 2: 'no'}.")
         current = dict(old.renamed)
@@ -213,8 +270,10 @@ class Schema(Record):
         """The table as it is modelled: with codes blanked, and states renamed and pooled."""
         table = table.copy(deep=False)
         for column in self.modelled:
-            if not column.is_literal and column.name in table:
-                table[column.name] = column.cleaned(table[column.name])
+            if not column.is_literal and column.is_in(table):
+                values = column.cleaned(column.of(table))
+                table = table.drop(columns=list(column.parts), errors="ignore")
+                table[column.name] = values
         return table
 
     def modelled_rows(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -233,8 +292,8 @@ class Schema(Record):
         A `needed` column is modelled though proposed to be left out, unless it names people.
         """
         _check_table(table)
-        known = set(self.names)
-        if extra := [name for name in table.columns if name not in known]:
+        known = {*self.names}
+        if extra := list(table.columns.difference([*known, *self.parts], sort=False)):
             raise InputError(f"The schema lacks {listing(extra)}. Infer it from this table.")
         if self.weight is not None:
             self.weight.values_in(table)
@@ -253,10 +312,10 @@ class Schema(Record):
 
     def _applied(self, table: pd.DataFrame, needed: Collection[Name]) -> Iterator[Column]:
         for column in self.columns:
-            name, is_settled = column.name, column.reason in (_CHOSEN, _WEIGHS)
+            name, is_settled = column.name, column.reason in _SETTLED
             if column.kind == "left out" and (name not in needed or is_settled):
                 yield column
-            elif name not in table:
+            elif not column.is_in(table):
                 raise InputError(f"The table has no column '{name}'. Infer the schema from it.")
             elif column.kind == "left out" and (
                 table[name].isna().all() or names_people(column, table[name])
@@ -265,7 +324,7 @@ class Schema(Record):
             elif column.kind == "left out":
                 yield _checked(_revived(name, table[name]), table[name])
             else:
-                yield _checked(column, table[name])
+                yield _checked(column, column.of(table))
 
 
 def schema_for(table: pd.DataFrame, schema: Schema | None) -> Schema:
@@ -299,6 +358,8 @@ def _states(values: Iterable[State]) -> tuple[State, ...]:
 def _revived(name: Name, values: pd.Series) -> Column:
     if is_numeric(values) or are_dates(values) or unsettled_date(values):
         return as_number(name, values)
+    if kind := media_kind(values):
+        return Column(name=name, kind=kind)
     return Column(name=name, kind="category", pooled=_pool(values))
 
 
@@ -313,6 +374,8 @@ def _checked(column: Column, values: pd.Series) -> Column:
     column.check_names()
     if values.isna().all():
         raise InputError(f"Column '{name}' is blank in every row. Leave it out.")
+    if column.is_media:
+        return reading.checked(column, values)
     if (problem := unsupported(values)) is not None:
         raise InputError(f"Column '{name}' {problem}. Convert it to numbers or leave it out.")
     if (values := column.cleaned(values)).isna().all():

@@ -18,6 +18,8 @@ State = StrictBool | StrictInt | StrictFloat | StrictStr
 
 def label(state: object) -> str:
     """A state or a number as people write it: 1 rather than 1.0."""
+    if isinstance(state, bytes | list | np.ndarray) or hasattr(state, "getbands"):
+        return "the one given"  # a picture or an embedding
     return f"{state:.12g}" if isinstance(state, float) else str(state)
 
 

@@ -75,10 +75,32 @@ function buildNumber(body, name, first) {
   };
 }
 
+function buildExamples(body, name, first) {
+  const caption = element(body, "div", "row note");
+  const list = element(body, "div", first.arePictures ? "pictures" : "examples");
+  const slots = Array.from({ length: first.slots }, (_, index) => {
+    const slot = element(list, "button", first.arePictures ? "" : "row");
+    slot.dataset.bar = index;
+    return [slot, element(slot, first.arePictures ? "img" : "span")];
+  });
+  return (card) => {
+    write(caption, card.caption);
+    slots.forEach(([slot, content], index) => {
+      const example = card.examples[index];
+      slot.style.visibility = example ? "" : "hidden";
+      if (!example) return;
+      slot.title = `Set ${name} to: ${example.label}`;
+      if (!card.arePictures) return write(content, example.label);
+      content.alt = example.label;
+      content.src = `data:image/jpeg;base64,${example.picture}`;
+    });
+  };
+}
+
 function drawCard(box, name, card) {
   if (!box.update) {
     const body = element(box, "div", "body");
-    box.update = (card.bars ? buildCategory : buildNumber)(body, name, card);
+    box.update = (card.examples ? buildExamples : card.bars ? buildCategory : buildNumber)(body, name, card);
     if (card.footer !== undefined) box.footer = element(body, "div", "row note");
     box.classList.add("card");
   }

@@ -11,8 +11,9 @@ from typing import BinaryIO
 
 from ngm.errors import InputError
 from ngm.storage import replacing
+from ngm.workspace import media
 from ngm.workspace.folder import FORMAT_VERSION, modified_ns, new_item
-from ngm.workspace.jobs import TASKS
+from ngm.workspace.jobs import TASKS, EncodingJob
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Status
 
@@ -20,9 +21,12 @@ SUFFIX = ".ngmproject"
 
 _MANIFEST = "ngm-project.json"
 _MOST_FILES, _MOST_BYTES, _MOST_JSON_BYTES = 100_000, 20_000_000_000, 500_000_000
+# An encoding's order names a folder and allows a download, so it must not come from a file.
+_PLACES = [kind.PLACE for kind in TASKS if kind is not EncodingJob]
 _CONTENT = re.compile(
     r"table\.parquet|(project|case|notebook)\.json"
-    rf"|({'|'.join(kind.PLACE for kind in TASKS)})/\d[\da-z-]{{0,60}}/"
+    rf"|{media.PLACE}/[\da-f]{{32}}\.parquet"
+    rf"|({'|'.join(_PLACES)})/\d[\da-z-]{{0,60}}/"
     r"((order|status|check|score|graph|models|result)\.json|(model|twin)\.ngm"
     r"|(pairs|test)\.parquet|synthetic\.(csv|parquet|xlsx))",
     re.ASCII,
@@ -32,6 +36,10 @@ _DAMAGED = "The project's file is damaged, or ngm did not write it. Export the p
 
 
 def export_project(project: Project, file: BinaryIO) -> None:
+    if project.record().has_table:
+        project.rows(
+            project.record().columns
+        )  # a damaged one would make a file that cannot be imported
     chosen = project.chosen_job()
     manifest = {"format": FORMAT_VERSION, "chosen": chosen and chosen.folder.name}
     paths = {p.relative_to(project.folder).as_posix(): p for p in project.folder.rglob("*")}
@@ -66,7 +74,8 @@ def import_project(workspace: Path, file: BinaryIO) -> Project:
         project = Project(draft)
         try:
             if project.record().has_table:
-                project.record().columns.applied_to(project.table())
+                columns = project.record().columns
+                columns.applied_to(project.rows(columns))
         except InputError as error:
             raise InputError(_DAMAGED) from error
         _bring_to_rest(project, chosen)

@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable
 
-import pandas as pd
-
 from ngm.analysis.disagreement import disagreements, favourites
 from ngm.analysis.splits import hold_out
 from ngm.errors import InputError
@@ -20,10 +18,10 @@ from ngm.workspace.running import Run, wait_for
 
 
 def compare(task: ComparisonJob, project: Project, running: Run) -> None:
-    table = project.table()
     if not task.order().models:
-        _start_models(task, project, table, running)
+        _start_models(task, project, running)
     jobs = task.jobs()
+    table = project.rows(jobs[0].order().columns)
     running.begin("Training a model on each graph")
     wait_for(jobs, Job.status, running)
     for job in jobs:
@@ -42,10 +40,10 @@ def compare(task: ComparisonJob, project: Project, running: Run) -> None:
     write_atomically(task.pairs_path, pairs.to_parquet())
 
 
-def _start_models(task: ComparisonJob, project: Project, table: pd.DataFrame, running: Run) -> None:
+def _start_models(task: ComparisonJob, project: Project, running: Run) -> None:
     """The graphs are found without the held-out rows, so those can judge between them fairly."""
     order, columns = task.order(), project.record().columns
-    seen, _ = hold_out(table, columns)
+    seen, _ = hold_out(project.rows(columns), columns)
     graphs = []
     for name, method in (("CI graph", order.method), ("BN graph", "tabu")):
         running.begin(f"Finding the {name}")

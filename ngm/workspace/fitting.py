@@ -28,7 +28,7 @@ def train(job: Job, project: Project, running: Run) -> None:
     if not job.model_path.exists():
         with running.checkpoints():
             model, own = fit_with_graph(
-                order, project.table(), order.graph.structure.graph(), *hooks
+                order, project.rows(order.columns), order.graph.structure.graph(), *hooks
             )
         if own is not None:
             write_record(own, job.own_graph_path)
@@ -42,7 +42,7 @@ def train(job: Job, project: Project, running: Run) -> None:
 def check(job: Job, project: Project, running: Run) -> None:
     """The model has seen every row, so a twin is made without some, and scored on those."""
     order = job.order()
-    seen, unseen = hold_out(project.table(), order.columns)
+    seen, unseen = hold_out(project.rows(order.columns), order.columns)
     graph = order.graph.structure.graph()
     if not order.finds_own_graph:
         graph = order.graph.on_other_rows(seen, order.columns, running.stop_if_cancelled)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import pandas as pd
 
-from ngm.errors import InputError
+from ngm.errors import InputError, listing
 from ngm.graphs.measures import measure_edges
 from ngm.tables.column import Column
 from ngm.tables.files import read_table
+from ngm.tables.media import reading
 from ngm.tables.schema import Schema
 from ngm.tables.sources import Source
 from ngm.workspace.archive import import_project, is_project_file
@@ -52,7 +53,24 @@ def project_of(
         project = Project.without_table(workspace, name, model.schema, model.description.rows)
     else:
         _check_table(model, table)
-        project = Project.create(workspace, name, table, _schema_of(model, Schema.infer(table)))
+        # The project's table keeps the names of any pictures, as their file had them.
+        names = {
+            c.name: table[c.name].map(str, "ignore")
+            for c in model.schema.modelled
+            if c.kind == "image"
+        }
+        plain = table.copy(deep=False)
+        for own, values in names.items():
+            plain[own] = values
+        schema = _schema_of(model, Schema.infer(plain))
+        project = Project.create(workspace, name, plain, schema)
+        try:
+            for column in project.media.lacking(schema):
+                values = table[column.name]
+                project.media.encode(reading.checked(column, values), values, lambda _: None)
+        except BaseException:
+            project.delete()
+            raise
     add_model(project, model, table)
     return project
 
@@ -60,16 +78,18 @@ def project_of(
 def add_model(project: Project, model: "Model", table: pd.DataFrame | None) -> Job:
     """Keep a model that was trained elsewhere on this table, with its graph, and use it."""
     record, structure = project.record(), model.description.structure
-    if table is None:
+    columns = model.schema
+    if table is not None:
+        _check_table(model, table)
+        columns = _schema_of(model, record.columns)
+    if table is None or project.media.lacking(columns):
         edges = len(structure.edges)
         graph = SavedGraph(
             structure=structure, weights=[_UNMEASURED] * edges, signs=[0] * edges, origin="uploaded"
         )
-        columns = model.schema
     else:
-        _check_table(model, table)
-        columns = _schema_of(model, record.columns)
-        graph = SavedGraph.of(measure_edges(table, model.graph, columns), "uploaded")
+        rows = project.media.swapped_into(table, columns)
+        graph = SavedGraph.of(measure_edges(rows, model.graph, columns), "uploaded")
     same = (own for own in record.graphs if own.structure == graph.structure)
     graph = next(same, None) or project.graphs.add(graph.changed(name="The model's graph"))
     settings: Any = model.settings
@@ -99,16 +119,25 @@ def with_newer_table(project: Project, name: str, table: pd.DataFrame) -> Projec
     The models stay behind, with the rows that they learned from.
     """
     old, schema, notes = project.record(), Schema.infer(table), list[str]()
+    parts, before = old.columns.parts, project.table()
     earlier = {column.name: column for column in old.columns.columns}
 
     def carried(column: Column) -> Column:
         if (own := earlier.get(column.name)) is None:
             notes.append(f"'{column.name}' is new.")
         elif own.kind == "left out":
-            return own if old.columns.is_chosen(own.name) else column
+            return own if old.columns.is_chosen(own.name) and own.name not in parts else column
+        elif own.encoder:
+            notes.append(f"'{column.name}' must be encoded again before it is used.")
         else:
-            if own.kind == "number":
-                own = own.changed(missing=tuple(dict.fromkeys(own.missing + column.missing)))
+            if own.kind == "number":  # a value that the user saw and kept is no code
+                seen = set(before[own.name].dropna()) if own.name in before else set()
+                if codes := tuple(c for c in column.missing if c not in {*seen, *own.missing}):
+                    notes.append(f"In '{own.name}', {listing(codes)} now counts as not recorded.")
+                    own = own.changed(missing=own.missing + codes)
+            if own.kind == "ordered" and (new := _new_states(own, table[own.name])):
+                notes.append(f"'{own.name}' has the new {listing(new)}. Set its order again.")
+                own = own.changed(kind="category")
             try:
                 return Schema(columns=(own,)).applied_to(table[[own.name]]).columns[0]
             except InputError as error:
@@ -116,19 +145,27 @@ def with_newer_table(project: Project, name: str, table: pd.DataFrame) -> Projec
         return column
 
     schema = Schema(columns=tuple(map(carried, schema.columns)), weight=old.columns.weight)
-    notes += [f"'{own}' is no longer in the table." for own in earlier if own not in table]
+    for own in (own for own in earlier.values() if own.parts and own.is_in(table)):
+        schema = schema.with_embedding(own.name, own.parts)
+    gone = (name for name, own in earlier.items() if not own.is_in(table))
+    notes += [f"'{name}' is no longer in the table." for name in gone]
     schema, graphs = schema.applied_to(table), []
     for graph in old.graphs:
         try:
             graphs.append(graph.with_columns(table, schema))
         except InputError as error:
             notes.append(f"The graph '{graph.name}' was not carried over. {error}")
-    table = table.copy(deep=False)
-    table.attrs = table.attrs | {"notes": [*notes, *table.attrs.get("notes", [])]}
-    newer = Project.create(project.workspace, name, table, schema, graphs)
+    kept = {"warnings": notes, "given_names": old.given_names}
+    newer = Project.create(project.workspace, name, table, schema, graphs, **kept)
     with contextlib.suppress(InputError):  # a damaged notebook is no reason to refuse the table
         newer.cases.take_over(project.cases.notebook())
     return newer
+
+
+def _new_states(column: Column, values: pd.Series) -> list[object]:
+    return [
+        state for state in column.cleaned(values).dropna().unique() if state not in column.states
+    ]
 
 
 def _check_table(model: "Model", table: pd.DataFrame) -> None:
@@ -144,6 +181,8 @@ def _schema_of(model: "Model", tables: Schema) -> Schema:
     if tables.models_like(model.schema):
         return tables
     schema = tables.with_weight(None)
+    for column in (c for c in model.schema.modelled if c.parts and c.name not in tables.names):
+        schema = schema.with_embedding(column.name, column.parts)
     for column in schema.modelled:
         schema = schema.with_kind(column.name, "left out")
     if (weight := model.schema.weight) is not None:

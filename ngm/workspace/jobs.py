@@ -10,6 +10,7 @@ from ngm.analysis.validation.result import Validation
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.records import (
     ComparisonOrder,
+    EncodingOrder,
     Order,
     SearchOrder,
     Status,
@@ -117,6 +118,20 @@ class SynthesisJob(Task):
         return read_record(Fidelity, self.result_path)
 
 
+class EncodingJob(Task):
+    """Turning a column's notes or pictures into vectors, after which it is modelled."""
+
+    PLACE = "encodings"
+    ARCHIVE_FILE = "pictures.zip"
+
+    @property
+    def archive_path(self) -> Path:
+        return self.folder / self.ARCHIVE_FILE
+
+    def order(self) -> EncodingOrder:
+        return self._stored_order(EncodingOrder)
+
+
 class ComparisonJob(Task):
     """Ranking the pairs on which some models disagree, perhaps after training two of its own."""
 
@@ -156,4 +171,4 @@ class ComparisonJob(Task):
                 job.cancel()
 
 
-TASKS: list[type[Task]] = [SynthesisJob, ValidationJob, ComparisonJob, Search, Job]
+TASKS: list[type[Task]] = [SynthesisJob, ValidationJob, ComparisonJob, Search, EncodingJob, Job]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import networkx as nx
 import pandas as pd
@@ -15,14 +15,28 @@ from ngm.graphs.measures import measure_edges
 from ngm.graphs.names import match_names
 from ngm.graphs.recovery.rules import Recovery
 from ngm.storage import erase, lock, touch, write_atomically
+from ngm.tables.column import Column, Kind
 from ngm.tables.files import read_table
+from ngm.tables.media import hub
+from ngm.tables.proposals import media_kind, names_people
 from ngm.tables.schema import Schema, schema_for
+from ngm.tables.values import Name
 from ngm.workspace.casebook import Casebook
 from ngm.workspace.folder import item_folders, modified_ns, new_item
 from ngm.workspace.graphs import Origin, SavedGraph
-from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
+from ngm.workspace.jobs import (
+    TASKS,
+    ComparisonJob,
+    EncodingJob,
+    Job,
+    Search,
+    SynthesisJob,
+    ValidationJob,
+)
+from ngm.workspace.media import MediaStore
 from ngm.workspace.records import (
     ComparisonOrder,
+    EncodingOrder,
     Order,
     ProjectRecord,
     Recipe,
@@ -56,6 +70,7 @@ class Project:
         table: pd.DataFrame,
         schema: Schema | None = None,
         graphs: Sequence[SavedGraph] = (),
+        **more: Any,
     ) -> Self:
         record = ProjectRecord(
             name=name,
@@ -64,6 +79,7 @@ class Project:
             notes=table.attrs.get("notes", []),
             descriptions=table.attrs.get("descriptions", {}),
             columns=schema_for(table, schema),
+            **more,
         )
         with new_item(workspace / "projects") as (draft, folder):
             write_atomically(draft / _TABLE, _as_parquet(table))
@@ -122,6 +138,51 @@ class Project:
                 f"upload the table again. ({error})"
             ) from error
 
+    def rows(self, schema: Schema) -> pd.DataFrame:
+        """The table, with the vectors of this schema's notes and pictures."""
+        return self.media.swapped_into(self.table(), schema)
+
+    @property
+    def media(self) -> MediaStore:
+        return MediaStore(self.folder)
+
+    def unused_media(self, table: pd.DataFrame, schema: Schema) -> dict[Name, Kind]:
+        """The left-out columns that seem to hold notes, or the names of pictures."""
+        columns = (c for c in schema.left_out if c.name in table)
+        kinds = {
+            c.name: media_kind(table[c.name]) for c in columns if not names_people(c, table[c.name])
+        }
+        return {name: kind for name, kind in kinds.items() if kind is not None}
+
+    def encode(
+        self, column: Column, may_download: bool, archive: bytes | None = None, folder: str = ""
+    ) -> None:
+        """Model a column of notes or pictures, once a background task has encoded it."""
+        is_stored = self.media.path(column).exists()
+        if is_stored and (archive or folder):
+            orders = (job.order().columns.modelled for job in self.jobs())
+            if any(self.media.path(c) == self.media.path(column) for own in orders for c in own):
+                raise InputError(
+                    f"A model learned from the present pictures of '{column.name}'. Delete it "
+                    "first, or upload the table again as a new project."
+                )
+        elif is_stored and column.kind == "image":
+            again = column.changed(side=self.media.side(column))
+            self.change_schema(self.table(), lambda schema: schema.with_column(again))
+            return
+        for earlier in self.encodings():
+            if earlier.order().column.name == column.name:
+                earlier.delete()
+        order = EncodingOrder(
+            column=column, may_download=may_download, folder="" if archive else folder
+        )
+        EncodingJob.start(
+            self.folder, order, files={EncodingJob.ARCHIVE_FILE: archive} if archive else {}
+        )
+
+    def encodings(self) -> list[EncodingJob]:
+        return EncodingJob.all_in(self.folder)
+
     @property
     def graphs(self) -> Shelf:
         return Shelf(self.folder / _RECORD)
@@ -137,10 +198,12 @@ class Project:
         """
 
         def changed(record: ProjectRecord) -> ProjectRecord:
-            applied = change(record.columns).applied_to(table)
+            rows = self.media.swapped_into(table, wanted := change(record.columns))
+            applied = wanted.applied_to(rows)
+            record = record.remembering(applied)
             if applied.models_like(record.columns):
                 return record.changed(columns=applied)
-            graphs = [graph.with_columns(table, applied) for graph in record.graphs]
+            graphs = [graph.with_columns(rows, applied) for graph in record.graphs]
             return record.with_graphs(graphs).changed(columns=applied)
 
         change_record(self.folder / _RECORD, changed)
@@ -152,15 +215,28 @@ class Project:
         schema = self.record().columns
         matches = match_names(graph, schema.names)
         notes = [f"'{n}' was matched to the column '{c}'." for n, c in matches.items() if n != c]
-        applied = schema.applied_to(table, needed=matches.values())
+        # Notes and pictures join once they are encoded, for which the user may have to be asked.
+        waiting = [name for name in self.unused_media(table, schema) if name in matches.values()]
+        rows = self.media.swapped_into(table, schema)
+
+        def with_nodes(own: Schema) -> Schema:
+            for name in waiting:
+                own = own.with_kind(name, "left out")
+            return own.applied_to(rows, needed=matches.values())
+
+        applied = with_nodes(schema)
         revived = [c.name for c in applied.modelled if schema[c.name].kind == "left out"]
         notes += [
             f"'{c}' was left out, and is now modelled because the graph names it." for c in revived
         ]
-        saved = SavedGraph.of(measure_edges(table, graph, applied), origin, notes=notes, name=name)
+        saved = SavedGraph.of(measure_edges(rows, graph, applied), origin, notes=notes, name=name)
         if applied != schema:
-            self.change_schema(table, lambda own: own.applied_to(table, needed=matches.values()))
+            self.change_schema(table, with_nodes)
         self.graphs.add(saved)
+        for node in (node for node in waiting if media_kind(table[node]) == "text"):
+            with contextlib.suppress(InputError):  # the pages then say what is lacking
+                if hub.local_folder(encoder := hub.DEFAULTS["text"]):
+                    self.encode(Column(name=node, kind="text", encoder=encoder), may_download=False)
 
     def search(self, recovery: Recovery) -> Search:
         """Start recovering a graph in the background."""
@@ -176,9 +252,13 @@ class Project:
 
     def train(self, table: pd.DataFrame, seed: int = 0, recipe: Recipe | None = None) -> Job:
         """Start a background job on the graph in use, recovering one first if there is none."""
+        if any(task.status().is_running for task in self.encodings()):
+            raise InputError("A column's notes or pictures are still being read. Train after that.")
         record = self.record()
         graph = record.graph or self.graphs.add(
-            SavedGraph.recovered(table, record.columns, Recovery())
+            SavedGraph.recovered(
+                self.media.swapped_into(table, record.columns), record.columns, Recovery()
+            )
         )
         return self.train_on(graph, record.columns, seed, recipe)
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
+import pandas as pd
 from pydantic import Field
 
 from ngm.errors import InputError
@@ -12,11 +13,12 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.graphs.structure import Structure
 from ngm.models.published.options import PublishedOptions
 from ngm.storage import write_atomically
-from ngm.tables.column import Record
-from ngm.tables.conditions import Finding
+from ngm.tables.column import Column, Record
+from ngm.tables.conditions import Between, Finding, Not, OneOf
+from ngm.tables.media.vectors import Encoded
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
-from ngm.tables.values import Name, State
+from ngm.tables.values import Name, State, plain_state
 from ngm.workspace.graphs import SavedGraph
 
 R = TypeVar("R", bound=Record)
@@ -33,6 +35,37 @@ class ProjectRecord(Record):
     other_graphs: list[SavedGraph] = []
     descriptions: dict[str, str] = {}  # of columns, from a statistics package's file
     has_table: bool = True  # a model's file can be opened without one
+    warnings: list[str] = []  # what could not be carried over from an earlier table
+    given_names: list[tuple[Name, State, State]] = []  # a column, its own value, and a name of it
+
+    def remembering(self, schema: Schema) -> Self:
+        """With the names that states have now and under this schema."""
+        columns = (*self.columns.columns, *schema.columns)
+        names = [(column.name, *pair) for column in columns for pair in column.renamed]
+        return self.changed(given_names=list(dict.fromkeys([*self.given_names, *names])))
+
+    def reworded(self, column: Column, finding: Finding) -> Finding:
+        """A saved finding, in the names that a model with this column has for its states."""
+
+        def states(state: State | None) -> list[State | None]:
+            if state is None or state in column.states:
+                return [state]
+            own = [
+                value
+                for name, value, given in self.given_names
+                if (name, given) == (column.name, state)
+            ]
+            meant = column.cleaned(pd.Series(own or [state], dtype=object)).dropna()
+            known = [plain_state(s) for s in meant.unique() if s in column.states]
+            return [*known] or [state]
+
+        if column.kind not in ("category", "ordered") or isinstance(finding, Between | Encoded):
+            return finding
+        if isinstance(finding, OneOf | Not):
+            listed = finding.states if isinstance(finding, OneOf) else finding.excluded
+            return type(finding)(list(dict.fromkeys(s for own in listed for s in states(own))))
+        first, *others = states(finding)
+        return OneOf(first, *others) if others or first is None else first
 
     @property
     def graphs(self) -> list[SavedGraph]:
@@ -54,6 +87,14 @@ class Case(Record):
     @classmethod
     def of(cls, findings: Mapping[Name, Finding], done: Mapping[Name, Finding]) -> Self:
         return cls(findings=list(findings.items()), done=list(done.items()))
+
+    def reworded(self, record: ProjectRecord, schema: Schema) -> Self:
+        columns = {column.name: column for column in schema.modelled}
+        findings, done = (
+            [(n, record.reworded(columns[n], own) if n in columns else own) for n, own in part]
+            for part in (self.findings, self.done)
+        )
+        return type(self)(findings=findings, done=done)
 
 
 class Notebook(Record):
@@ -131,6 +172,14 @@ class SynthesisOrder(Record):
     rows: int = 0
     case: Case = Case()
     outcome: tuple[Name, State | None] | None = None
+
+
+class EncodingOrder(Record):
+    """A column as it should become. Its pictures are in `folder`, or else in the task's archive."""
+
+    column: Column
+    may_download: bool = False
+    folder: str = ""
 
 
 class Status(Record):

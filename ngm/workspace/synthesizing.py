@@ -32,7 +32,7 @@ def synthesize(task: SynthesisJob, project: Project, running: Run) -> None:
     # The model has seen every row, so its twin stands in for it.
     running.begin("Training the model again without some rows")
     wait_for([job], lambda own: own.check() or Status(state="done"), running)
-    seen, unseen = hold_out(project.table(), job.order().columns)
+    seen, unseen = hold_out(project.rows(columns := job.order().columns), columns)
     twin = twin_of(job, seen, running)
     rules = [rule for rule in order.rules if suits(rule, seen, twin.codings)]
     running.begin("Comparing synthetic rows with real ones")

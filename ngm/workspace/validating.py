@@ -30,7 +30,7 @@ def check_outcome(task: ValidationJob, project: Project, running: Run) -> None:
 
     with running.checkpoints():
         result = validate(
-            project.table(),
+            project.rows(model.columns),
             order.outcome,
             model.graph.structure.graph() if model.graph.recovery is None else graph_of,
             state=order.state,

@@ -3,7 +3,15 @@
 from pathlib import Path
 
 from ngm.workspace.graphs import SavedGraph
-from ngm.workspace.jobs import TASKS, ComparisonJob, Job, Search, SynthesisJob, ValidationJob
+from ngm.workspace.jobs import (
+    TASKS,
+    ComparisonJob,
+    EncodingJob,
+    Job,
+    Search,
+    SynthesisJob,
+    ValidationJob,
+)
 from ngm.workspace.projects import Project
 from ngm.workspace.queue import Turn
 from ngm.workspace.running import Run, run
@@ -14,10 +22,12 @@ def carry_out(folder: Path, turn: Turn) -> None:
     if isinstance(task, Search):
         run(task, "status", _search, turn)
         return
-    from ngm.workspace import comparing, fitting  # a search seldom needs PyTorch
+    from ngm.workspace import comparing, encoding, fitting  # a search seldom needs PyTorch
 
     if isinstance(task, ComparisonJob):
         run(task, "status", comparing.compare, turn)
+    elif isinstance(task, EncodingJob):
+        run(task, "status", encoding.encode, turn)
     elif isinstance(task, ValidationJob):
         from ngm.workspace.validating import check_outcome  # scikit-learn is slow to load
 
@@ -35,9 +45,9 @@ def carry_out(folder: Path, turn: Turn) -> None:
 def _search(task: Search, project: Project, running: Run) -> None:
     order = task.order()
     graph = SavedGraph.recovered(
-        project.table(), order.columns, order.recovery, running.on_progress
+        project.rows(order.columns), order.columns, order.recovery, running.on_progress
     )
     if (columns := project.record().columns) != order.columns:
-        graph = graph.with_columns(project.table(), columns)
+        graph = graph.with_columns(project.rows(columns), columns)
     running.stop_if_cancelled()
     project.graphs.add(graph)

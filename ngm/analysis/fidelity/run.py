@@ -42,7 +42,10 @@ def check_synthetic(
     for name, table in tables.items():
         if not isinstance(table, pd.DataFrame) or len(table) < FEWEST_ROWS:
             raise InputError(f"The {name} rows must be a DataFrame of at least {FEWEST_ROWS} rows.")
-    schema = schema_for(training, schema).applied_to(training)
+    schema = schema_for(training, schema)
+    for column in (column for column in schema.columns if column.is_media):  # never drawn
+        schema = schema.with_kind(column.name, "left out")
+    schema = schema.applied_to(training)
     learned = schema.modelled_rows(training)
     tables = {name: schema.typical_rows(own) for name, own in tables.items() if name != "synthetic"}
     tables = {"synthetic": schema.cleaned(synthetic)} | tables

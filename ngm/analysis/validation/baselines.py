@@ -14,12 +14,16 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from ngm.analysis.splits import deal
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding
+from ngm.tables.media.reduction import leading_axes
+from ngm.tables.media.vectors import unpacked
 from ngm.tables.values import as_numbers
 
 TAILS = (0.05, 0.95)
 
 _PENALTIES = (1_000, 100, 10, 1, 0.1)
 _MOST_STATES = 100
+_AXES_FOR_TREES = 32
+_VECTOR_LENGTH = 3  # a vector counts as much as about ten columns
 _MOST_TREES, _PATIENCE = 1_000, 25
 _FEWEST_VALUES = 20
 _FEW_ROWS = 10_000
@@ -64,7 +68,7 @@ def base_rate(problem: Problem) -> Forecast:
 
 def linear(problem: Problem) -> Forecast:
     """Logistic or ridge regression, with the penalty that inner folds choose."""
-    inputs, unseen = (_indicators(problem.codings, rows) for rows in (problem.seen, problem.unseen))
+    inputs, unseen = _with_vectors(problem, _indicators, None)
 
     def fitted(penalty: float, rows: Integers | slice) -> Any:
         problem.pulse()
@@ -90,7 +94,7 @@ def linear(problem: Problem) -> Forecast:
 
 def boosted(problem: Problem) -> Forecast:
     """Gradient-boosted trees, as many as early stopping on inner folds finds."""
-    inputs, unseen = (_codes(problem.codings, rows) for rows in (problem.seen, problem.unseen))
+    inputs, unseen = _with_vectors(problem, _codes, _AXES_FOR_TREES)
     unseen, inputs = (without_sparse_blanks(own, inputs) for own in (unseen, inputs))
     kind = HistGradientBoostingClassifier if problem.states else HistGradientBoostingRegressor
     is_small = len(inputs) < 2_000
@@ -99,7 +103,10 @@ def boosted(problem: Problem) -> Forecast:
         "max_leaf_nodes": 8 if is_small else 31,
         "min_samples_leaf": 10 if is_small else 20,
         "l2_regularization": 1.0,
-        "categorical_features": [coding.column.kind == "category" for coding in problem.codings],
+        "categorical_features": [
+            *(coding.is_unordered for coding in _plain(problem.codings)),
+            *[False] * (inputs.shape[1] - len(_plain(problem.codings))),
+        ],
         "random_state": 0,
     }
     if not (splits := _inner_splits(problem)):
@@ -150,6 +157,29 @@ def _forecast(values: Floats, tried: Floats, truth: Floats) -> Forecast:
     if values.ndim > 1:
         return Forecast(values)
     return Forecast(values, values[:, None] + np.quantile(truth - tried, TAILS))
+
+
+def _plain(codings: Sequence[Coding]) -> list[Coding]:
+    return [coding for coding in codings if coding.reduction is None]
+
+
+def _with_vectors(
+    problem: Problem, features: Callable[[Sequence[Coding], pd.DataFrame], Floats], axes: int | None
+) -> list[Floats]:
+    """The seen and the unseen rows' features, then each embedding or its leading `axes`."""
+    tables, plain = (problem.seen, problem.unseen), _plain(problem.codings)
+    parts = [[features(plain, rows)] if plain else [] for rows in tables]
+    for coding in problem.codings:
+        if coding.reduction is None:
+            continue
+        found = [unpacked(t[coding.column.name], len(coding.reduction.weights)) for t in tables]
+        mean = (seen := found[0][2]).mean(0)
+        turn = np.eye(len(mean)) if axes is None else leading_axes(seen - mean, axes)
+        scale = _VECTOR_LENGTH / np.sqrt(seen.var(0).sum()).clip(1e-12)
+        for own, (fits, _, vectors) in zip(parts, found, strict=True):
+            own += [np.zeros((len(fits), turn.shape[1])), 1.0 - fits[:, None]]
+            own[-2][fits] = scale * (vectors - mean) @ turn
+    return [np.hstack(own) for own in parts]
 
 
 def _codes(codings: Sequence[Coding], rows: pd.DataFrame) -> Floats:

@@ -111,7 +111,14 @@ def validate(
             str(outcome),
             None if asked.is_number else scored.truth,
         ),
-        leaks=list(leaks(known.table, [codings[n] for n in predictors], asked.coding, known.truth)),
+        leaks=list(
+            leaks(
+                known.table,
+                [codings[n] for n in predictors if not codings[n].reduction],
+                asked.coding,
+                known.truth,
+            )
+        ),
         notes=[*design.notes, *_notes(contest, asked, truth, names)],
         figures={
             name: metrics.figures(name, forecasts[name], scored.truth, asked.place)

@@ -143,8 +143,8 @@ class PublishedNGM(Model):
                 shares = self._distribution(variable, values[at], findings.take(at))
                 drawn = coding.decode(coding.cells_at(draw_cells(shares, rng)), rng)
                 parts[variable].append(drawn.set_axis(at))
-                findings.cells[variable, at], findings.positions[variable, at] = coding.encode(
-                    drawn
+                findings.cells[variable, at], findings.positions[variable, at] = (
+                    coding.cells_of_drawn(drawn)
                 )
         return {variable: pd.concat(part).sort_index() for variable, part in parts.items()}
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
 
 from ngm.errors import InputError
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import Coding
+from ngm.tables.encoding import Coding, detail_rows
 
 _LEAST_PROBABILITY = 1e-4
 _HALVINGS = 30
@@ -21,7 +22,8 @@ _LEAST_SPREAD = 0.1  # or one row of a very rare state would outweigh the rest
 class Layer:
     """One-hot units for a category and a standardised one for a number, then one for blanks.
 
-    With `bins`, a number is one-hot too. Values are `[unit, row]`.
+    With `bins`, a number is one-hot too. A vector has a real unit for each number of its code.
+    Values are `[unit, row]`.
     """
 
     def __init__(self, codings: Sequence[Coding], bins: int | None = None) -> None:
@@ -32,6 +34,9 @@ class Layer:
             1 + bool(coding.blanks) if real else length
             for coding, real, length in zip(codings, self.is_real, self._bands.lengths, strict=True)
         ]
+        self._details = detail_rows(codings)
+        for variable, rows in self._details.items():
+            self.widths[variable] = rows.stop - rows.start + bool(codings[variable].blanks)
         check_units(sum(self.widths))
         self.starts = np.cumsum([0, *self.widths]).tolist()
         self.owners = torch.arange(len(codings)).repeat_interleave(torch.tensor(self.widths))
@@ -50,6 +55,8 @@ class Layer:
         self.means = self._table[:, -2:-1]
         one_hot = (self.means * (1 - self.means)).clamp(min=_LEAST_SPREAD**2).sqrt()
         self.spreads = torch.where(self._real_units, 1, one_hot)
+        for variable in self._details:
+            self.spreads[self._code_units(variable)] = 1
         self._range = self._table.aminmax(dim=1, keepdim=True)
 
     def __len__(self) -> int:
@@ -61,13 +68,26 @@ class Layer:
     def values(self, cells: Tensor, positions: Tensor) -> Tensor:
         """`[variable, row]` findings as values. An unknown variable has its mean."""
         table, owners = self._table.to(cells.device), self.owners.to(cells.device)
+        has_details = len(positions) > len(cells)
+        details = {
+            variable: positions[rows] * (cells[variable] >= 0)
+            for variable, rows in self._details.items()
+            if has_details
+        }
         cells, positions = cells.long()[owners], positions[owners]
         between = self._real_units.to(cells.device) & (cells >= 0)
         below, above = (
             table.gather(1, torch.where(between, at.long(), cells % table.shape[1]))
             for at in (positions.floor(), positions.ceil())
         )
-        return below.lerp(above, positions.frac())
+        values = below.lerp(above, positions.frac())
+        for variable, own in details.items():
+            values[self._code_units(variable)] += own
+        return values
+
+    def _code_units(self, variable: int) -> slice:
+        rows, start = self._details[variable], self.starts[variable]
+        return slice(start, start + rows.stop - rows.start)
 
     def clamped(self, values: Tensor) -> Tensor:
         """Kept inside the data's range, so that no iteration can run away."""
@@ -79,14 +99,20 @@ class Layer:
         One-hot units are clipped and normalised. A real unit gives only a point, so the column's
         histogram is reshaped to have that mean and about this `[row]` variance.
         """
-        own = own.astype(float)
-        if not self.is_real[variable]:
+        own, coding = own.astype(float), self._codings[variable]
+        if not self.is_real[variable] and coding.reduction is None:
             shares = own.clip(_LEAST_PROBABILITY, 1)
             return self._bands.spread(variable, shares / shares.sum(1, keepdims=True))
-        coding = self._codings[variable]
         blank = np.zeros((len(own), 1))
         if coding.blanks:
-            blank = own[:, 1:].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+            blank = own[:, -1:].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        if coding.reduction is not None:
+            # The clusters' shares are tilted towards the code, by one step of Newton's method.
+            centres = coding.reduction.centre_array - coding.shares @ coding.reduction.centre_array
+            shift = own[:, : centres.shape[1]] - coding.shares @ coding.reduction.centre_array
+            slopes = shift / (coding.shares @ centres**2 + 1e-9)
+            shares = softmax(np.log(coding.shares) + slopes @ centres.T, axis=1)
+            return np.hstack([shares * (1 - blank), blank])
         return np.hstack([_reshaped(coding, own[:, 0], variance) * (1 - blank), blank])
 
     def band_means(self, variable: int) -> Floats:
@@ -97,10 +123,14 @@ class Layer:
 
     def _by_cell(self, variable: int) -> Floats:
         coding = self._codings[variable]
-        if not self.is_real[variable]:
+        if coding.reduction is not None:
+            recorded = coding.reduction.centre_array
+        elif self.is_real[variable]:
+            recorded = _standardised(coding)[:, None]
+        else:
             return self._bands.gathered(variable, np.eye(coding.size + 1))
         blank = np.arange(coding.size + 1) == coding.size
-        both = np.column_stack([np.append(_standardised(coding), 0), blank])
+        both = np.column_stack([np.pad(recorded, [(0, 1), (0, 0)]), blank])
         return both[:, : self.widths[variable]]
 
 

@@ -46,6 +46,9 @@ class Exclusions:
             found.append((np.pad(np.sort(levels), padding, constant_values=_NONE), expected))
         levels, expected = map(np.concatenate, zip(*found, strict=True))
         distinct = np.unique(levels, axis=0, return_index=True)[1]
+        # The clusters of notes or pictures are the model's own, and mean nothing to a user.
+        is_media = np.repeat([c.reduction is not None for c in codings], Bands(codings).lengths)
+        distinct = distinct[~np.append(is_media, False)[levels[distinct]].any(1)]
         kept = distinct[np.argsort(-expected[distinct], kind="stable")[:_MOST_KEPT]]
         return cls(codings, levels[kept].astype(np.int32), expected[kept].astype(np.float32))
 

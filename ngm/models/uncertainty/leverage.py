@@ -50,7 +50,7 @@ class Leverage:
         """What each cell adds where it is one of many rare states that share a feature."""
         return [
             (1 / coding.frequencies.clip(1 / self._rows) - 1 - (block**2).sum(1)).clip(0)
-            * (coding.column.kind == "category")
+            * coding.is_unordered
             for coding, block in zip(self._codings, self._blocks.contrasts, strict=True)
         ]
 

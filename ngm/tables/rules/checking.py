@@ -115,6 +115,7 @@ def check_rules(rules: Sequence[Rule], codings: Sequence[Coding]) -> None:
     if not isinstance(rules, Collection) or not all(isinstance(rule, Rule) for rule in rules):
         raise InputError("Give the rules as a list of ngm.Ordering, Implication and Formula.")
     known = {coding.column.name: coding for coding in codings}
+    known = {name: coding for name, coding in known.items() if coding.reduction is None}
     for rule in rules:
         for name in rule.columns:
             if name not in known:

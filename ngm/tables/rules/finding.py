@@ -24,7 +24,9 @@ _COMMON_VALUE = 0.2
 
 
 def find_rules(table: pd.DataFrame, codings: Sequence[Coding]) -> list[Rule]:
-    if not (codings := [coding for coding in codings if not is_withheld(coding)]):
+    if not (
+        codings := [coding for coding in codings if not (coding.reduction or is_withheld(coding))]
+    ):
         return []
     rows = Rows(table, codings)
     searches: list[Iterator[Rule]] = [find_formulas(rows), _orderings(rows), _implications(rows)]

@@ -1,0 +1,1 @@
+"""Notes, pictures and embeddings: columns whose cells become vectors."""

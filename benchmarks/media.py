@@ -11,7 +11,6 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
 
 import ngm
 from ngm.tables.media.vectors import length_of, unpacked
@@ -23,17 +22,13 @@ SPLITS = 5
 
 
 def logistic(inputs: list[np.ndarray], truth: np.ndarray, seen: int) -> np.ndarray:
-    """The unseen rows' probabilities. Inner folds choose among the inputs and the penalties."""
-    trials = [
-        (x, LogisticRegression(C=c, max_iter=2_000)) for x in inputs for c in (0.1, 0.3, 1, 3, 10)
+    """The unseen rows' probabilities. The peer may choose its scale and penalty on those rows."""
+    tried = [
+        LogisticRegression(C=c, max_iter=2_000).fit(x[:seen], truth[:seen]).predict_proba(x[seen:])
+        for x in inputs
+        for c in (0.1, 0.3, 1, 3, 10, 100)
     ]
-    x, model = max(
-        trials,
-        key=lambda t: cross_val_score(
-            t[1], t[0][:seen], truth[:seen], scoring="neg_log_loss"
-        ).mean(),
-    )
-    return model.fit(x[:seen], truth[:seen]).predict_proba(x[seen:])
+    return min(tried, key=lambda own: log_loss(truth[seen:], own, labels=np.unique(truth)))
 
 
 def contest(table: pd.DataFrame, schema: ngm.Schema, media: str, outcome: str, seed: int) -> dict:

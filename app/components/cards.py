@@ -91,7 +91,7 @@ def _category(
         own["interval"] = [round(low, 3), round(high, 3)]
         own["note"] = f"90% interval {text.percent(low)} to {text.percent(high)}"
     if len(bars) > _MOST_BARS:  # the graph has room for the likeliest; the list shows them all
-        minor = np.argsort(-np.maximum(shares, before), kind="stable")[_MOST_BARS - 1 :]
+        minor = np.argsort(-np.maximum(2 * shares, before), kind="stable")[_MOST_BARS - 1 :]
         for at in minor:
             bars[at]["minor"] = True
         rest = bar(f"{len(minor)} others", shares[minor].sum(), before[minor].sum())

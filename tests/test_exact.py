@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ngm.models.exact import CellTables, Parts
+from ngm.models.exact import CellTables, Parts, Tables
 from ngm.models.families import Families, axis_lengths
 from ngm.models.preparation import prepare
 from ngm.tables.encoding import BLANK, UNKNOWN, Findings
@@ -65,3 +65,28 @@ def test_posteriors_match_the_joint_table(seed):
 def test_only_graphs_equivalent_to_a_dag_get_tables(graph, is_thin):
     description = described(graph, np.random.default_rng(0))
     assert (Families.of(description.structure, description.codings) is not None) == is_thin
+
+
+def test_large_cliques_numbers_between_cells_and_draws_match_the_joint_table():
+    rng, lengths = np.random.default_rng(0), [9, 8, 7, 6, 5]
+    families = Families(parents=[list(range(n)) for n in range(5)], elimination=[2, 0, 4, 1, 3])
+    tables = [rng.dirichlet(np.ones(lengths[n]), lengths[:n]) for n in range(5)]
+    engine = Tables(families, list(map(torch.tensor, tables)))
+    findings = Findings.unknown(5, 1)
+    findings.set(1, (np.array([2]), np.array([2.25])))
+    mixed = [t if n == 0 else 0.75 * t[:, 2] + 0.25 * t[:, 3] for n, t in enumerate(tables)]
+    joint = np.einsum("a,a,ac,acd,acde->acde", *mixed)
+    drawn = engine.draw(findings, np.zeros(200_000, int), rng)
+    for axis, answer in enumerate(engine.posteriors(findings, [0, 2, 3, 4])):
+        assert answer[0] == pytest.approx(np.einsum(joint, range(4), [axis]) / joint.sum())
+    pairs = pd.crosstab(drawn[0], drawn[4], normalize=True).to_numpy()
+    assert pairs == pytest.approx(joint.sum((1, 2)) / joint.sum(), abs=0.002)
+
+
+def test_a_thousand_unlikely_findings_do_not_underflow():
+    families = Families(parents=[[], *[[0]] * 1_000], elimination=[*range(1, 1_001), 0])
+    children = [torch.tensor([[0.01, 0.99], [0.0101, 0.9899]], dtype=torch.double)] * 1_000
+    findings = Findings(np.zeros((1_001, 1), np.int16), np.zeros((1_001, 1), np.float32))
+    findings.cells[0] = UNKNOWN
+    [answer] = Tables(families, [torch.ones(2), *children]).posteriors(findings, [0])
+    assert answer[0, 1] / answer[0, 0] == pytest.approx(1.01**1_000)

@@ -101,12 +101,15 @@ def test_the_other_models_take_embeddings(scans, kind, options, most):
     assert list(own.sample(20, seed=0)) == ["a", "b", "other"]
 
 
-def test_an_embedding_of_pure_noise_moves_nothing():
+@pytest.mark.parametrize("visits", [1, 3])
+def test_an_embedding_of_pure_noise_moves_nothing(visits):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"ill": rng.random(600) < 0.3, "scan": list(rng.normal(size=(600, 300)))})
-    own = ngm.NGM.fit(table[:300], nx.Graph([("ill", "scan")]))
-    chances = own.predict(table[300:], "ill")[True]
-    assert np.abs(chances - table["ill"][:300].mean()).mean() < 0.05
+    ill, vectors = rng.random(600) < 0.3, rng.normal(size=(600, 300))
+    again = vectors[:300].repeat(visits, 0) + rng.normal(0, 0.3, (300 * visits, 300))
+    table = pd.DataFrame({"ill": ill[:300].repeat(visits), "scan": list(again)})
+    own = ngm.NGM.fit(table, nx.Graph([("ill", "scan")]))
+    chances = own.predict(pd.DataFrame({"scan": list(vectors[300:])}), "ill")[True]
+    assert np.abs(chances - ill[:300].mean()).mean() < 0.05
 
 
 def test_every_use_of_a_model_allows_for_an_embedding(model, scans, tmp_path):
@@ -276,4 +279,6 @@ def test_pictures_from_an_archive_to_the_bars(ui, digits, tmp_path):
     assert (
         own.predict(pd.DataFrame({"scan": unseen}), "digit").idxmax(axis=1) == truth
     ).mean() > 0.85
+    scored = ngm.score_rows(own, pd.DataFrame({"scan": [unseen[0], b"junk"]}), "digit")
+    assert scored["estimate"].notna().tolist() == [True, False]
     assert own.query({"scan": Path(tmp_path / "new.png")})["digit"].bars.argmax() == truth[0]

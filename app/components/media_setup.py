@@ -89,7 +89,7 @@ def show(project: Project, column: Column, kind: Kind, place: str) -> None:
 def download_notice(encoder: str) -> str:
     return (
         f"This encoder is not here yet. It would be downloaded once from huggingface.co"
-        f"{_SIZES.get(encoder, '')}. Only its name is sent."
+        f"{_SIZES.get(encoder, '')}. None of your data is sent."
     )
 
 

@@ -35,8 +35,11 @@ class Belief:
         self.name = coding.column.name
         self.not_recorded = float(cells[-1])
         self._coding = coding
-        self._shares = among_recorded(cells)
         self._value = value
+
+    @property
+    def _shares(self) -> Floats:
+        return among_recorded(self._cells) if self.not_recorded else self._cells[:-1]
 
     @property
     def is_number(self) -> bool:
@@ -48,12 +51,17 @@ class Belief:
         bins = self._coding.bins
         return self._coding.column.states if bins is None else bins.histogram_values
 
-    @cached_property
+    @property
     def bars(self) -> Floats:
         """The probability of each of `values`."""
         bins = self._coding.bins
         if bins is None:
             return self._shares[self._coding.display_order]
+        return self._histogram
+
+    @cached_property
+    def _histogram(self) -> Floats:
+        bins = self._bins()
         if self._value is None:
             return bins.histogram(self._shares)
         at = np.searchsorted(bins.histogram_edges[1:-1], self._value, side="right")

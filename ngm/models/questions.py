@@ -91,6 +91,14 @@ class Inquiry:
 
     def cells(self, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[question, cell]` probabilities with blank last."""
+        if len(self._questions) == 1 and not self._questions[0].steps:  # the usual click
+            own = self.cases(self._questions[0])
+            cells = own.findings.cells[:, 0].tolist()
+            unknown = [target for target in targets if cells[target] == UNKNOWN]
+            given = iter(self._model.conditionals(own.findings, unknown) if unknown else [])
+            return [
+                next(given) if cells[t] == UNKNOWN else self._or_own(None, own, t) for t in targets
+            ]
         answers = self._asked(self._model.conditionals, targets, False)
         found = {key: own.weights @ self._or_own(a, own, key[1]) for key, own, a in answers}
         return self._stacked(found, targets)

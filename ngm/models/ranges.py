@@ -59,8 +59,6 @@ class Restriction:
 
         def cells_of(states: tuple) -> Integers:
             recorded = [state for state in states if state is not None]
-            if recorded and coding.reduction is not None:
-                raise InputError(f"'{name}' takes a single finding. {advice}")
             if recorded and coding.bins is not None:
                 raise InputError(f"'{name}' is a number. Give it one value, or a range (Between).")
             cells = coding.encode(pd.Series(recorded, dtype=object))[0]
@@ -68,6 +66,8 @@ class Restriction:
                 raise InputError(f"'{name}' cannot be '{recorded[cells.argmin()]}'. {advice}")
             return cells
 
+        if coding.reduction is not None and condition not in (OneOf(None), Not(None)):
+            raise InputError(f"'{name}' takes a single finding. {advice}")
         if isinstance(condition, OneOf):
             shares[cells_of(condition.states)] = 1
             shares[BLANK] = None in condition.states and coding.blanks > 0

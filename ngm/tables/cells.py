@@ -9,6 +9,7 @@ import pandas as pd
 from ngm.errors import InputError, listing
 from ngm.tables.column import Column
 from ngm.tables.dates import DateOrder, readings
+from ngm.tables.values import as_numbers, states_in
 
 DecimalMark = Literal[".", ","]
 
@@ -23,6 +24,7 @@ _UNIT = re.compile(r"-?[\d.,]+(?: +|(?=(?:[kmµ]?g|[cm]m|m[lL]|mmHg|lbs?)$))([^\
 _LEDGER_NEGATIVE = r"^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$"
 _CODE_NAME = re.compile(r"icd|code|diag|\bdx", re.IGNORECASE)
 _PLAIN_DIGITS = {0x2212: "-"} | {0xFEE0 + ord(own): own for own in "0123456789.,+-"}  # full-width
+_MANY_ROWS, _FEW_LABELS = 500_000, 120
 _MOST_BANDS, _MOST_LABELS = 12, 20
 
 
@@ -107,7 +109,15 @@ class TextColumn:
             distinct = self._among_strays(self._labels(), usual_mark)
         if markers := [text for text in self._spellings[distinct.isna()] if text]:
             self.notes.append(f"'{self.name}': {listing(markers)} read as not recorded.")
+        if self._are_few_words(distinct):
+            distinct = distinct.astype(pd.CategoricalDtype(states_in(distinct)))
         return distinct.take(self._codes).reset_index(drop=True)
+
+    def _are_few_words(self, distinct: pd.Series) -> bool:
+        """In a large table, those take a byte a row as a `Categorical`, and ten as text."""
+        is_large = len(self._codes) >= _MANY_ROWS and len(distinct) <= _FEW_LABELS
+        has_words = is_large and distinct.dtype == "str" and not self.dates
+        return bool(has_words and np.isfinite(as_numbers(distinct.dropna())).mean() < 0.5)
 
     def _numbers(self, usual_mark: DecimalMark | None) -> pd.Series | None:
         mark = self._choose_mark(usual_mark)

@@ -161,7 +161,10 @@ def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.Da
     if last_cell.endswith("\n") and not text.rstrip().endswith('"'):
         line = lines_above + text.count("\n") - last_cell.count("\n") + 2
         raise InputError(f"A quote opens on line {line} and never closes. Mend that line.")
-    return pd.DataFrame({at: _trimmed(table[at].to_pandas()) for at in range(width)}, copy=False)
+    body = pd.DataFrame({at: _trimmed(table[at].to_pandas()) for at in range(width)}, copy=False)
+    del table
+    pa.default_memory_pool().release_unused()
+    return body
 
 
 def _trimmed(cells: pd.Series) -> pd.Categorical:

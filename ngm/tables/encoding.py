@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -109,10 +110,12 @@ class Coding(Record):
         """With the rows as training should see them. `targets` describe the other columns."""
         length = length_of(values.dropna().iloc[0]) if values.count() >= FEWEST_ROWS else 0
         fits, signatures, vectors = unpacked(values, length or 1)
-        if not length or fits.sum() < values.count():
+        if values.count() < FEWEST_ROWS:
+            raise InputError(f"'{column.name}' has under {FEWEST_ROWS} values. Leave it out.")
+        if len(odd := np.flatnonzero(values.notna() & ~fits)):
             raise InputError(
-                f"'{column.name}' needs at least {FEWEST_ROWS} rows with a value, all of one kind. "
-                "Check it, or leave it out."
+                f"Row {odd[0] + 1:,} of '{column.name}' ({label(values.iloc[odd[0]])}) cannot be "
+                "read like the others. Replace it, or empty that cell."
             )
         reduction, codes = Reduction.fit(vectors, signatures[0], targets[fits])
         cells, details = _clustered(reduction, codes, fits, BLANK)
@@ -205,7 +208,7 @@ class Coding(Record):
         amounts = np.array(self.weighted[:BLANK] or self.counts)
         return amounts / amounts.sum()
 
-    @property
+    @cached_property
     def display_order(self) -> list[int]:
         """The cell of each of the column's states."""
         cells = {state: cell for cell, state in enumerate(self.states)}
@@ -228,7 +231,10 @@ class Coding(Record):
             )
             positions = np.interp(np.nan_to_num(numbers), self.bins.means, np.arange(self.size))
         else:
-            codes, distinct = pd.factorize(values)
+            is_declared = isinstance(values.dtype, pd.CategoricalDtype)
+            codes, distinct = (
+                (values.cat.codes, values.cat.categories) if is_declared else pd.factorize(values)
+            )
             lookup: dict[object, int] = {label(s): cell for cell, s in enumerate(self.states)}
             lookup |= {state: cell for cell, state in enumerate(self.states)}
             plain = map(plain_state, np.asarray(distinct))

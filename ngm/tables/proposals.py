@@ -43,7 +43,9 @@ _NUMBERING = (
 _OF_A_THING = re.compile(r"\b(event|drug|medication|test|site|ward|unit|arm|form|group) name\b")
 _DATE = r"\d{1,4}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}([ T].*)?"
 _TWO_NUMBERS = r"\d{2,3} ?/ ?\d{2,3}"
-_LONG_TEXT = 100
+_LONG_TEXT, _SENTENCE = 100, 6  # in letters, and in words
+_OVER_NOTES = re.compile(r"complain|note|comment|reason|diagnos|text|descr|symptom|summary|problem")
+_OVER_NAMES = re.compile(r"\b(who|by|doctor|nurse|physician|surgeon|consultant|client|patient)$")
 _PERSON = "It looks like names or contact details."
 _RECORD_NUMBER = "Its name suggests a record number."
 _FREE_TEXT = "Free text. It is used only if you say so."
@@ -83,11 +85,19 @@ def media_kind(values: pd.Series) -> Kind | None:
     # Words with digits in them are codes, and a word and a number is a label such as "ward 7".
     words = cells.str.split().map(lambda own: sum(not re.search(r"\d", word) for word in own))
     is_unspaced = cells.str.contains(_UNSPACED).mean() > 0.5
-    return "text" if ((words > 1).mean() > 0.4 or is_unspaced) and not _are_names(cells) else None
+    return (
+        "text"
+        if ((words > 1).mean() > 0.4 or is_unspaced)
+        and not _are_names(cells, _words(str(values.name)))
+        else None
+    )
 
 
-def _are_names(cells: "pd.Series[str]") -> bool:
+def _are_names(cells: "pd.Series[str]", heading: str) -> bool:
     """Nearly all are two to four capitalised words. Notes vary more, even in capitals."""
+    if _OVER_NOTES.search(heading):
+        return False
+    cells = cells.str.title() if _OVER_NAMES.search(heading) else cells
     words = cells.head(_ROWS_TO_TELL_APART).str.replace(",", " ").str.split()
     fits = words.map(lambda own: 2 <= len(own) <= 4 and all(map(_is_name, own)))
     return bool(fits.mean() > 0.93)
@@ -210,8 +220,14 @@ def _reason_to_leave_out(name: Name, values: pd.Series, distinct: int) -> str | 
         return f"Mostly numbers, but {cell}. Correct that cell, or count it as not recorded."
     if spellings.str.fullmatch(_DATE).mean() > 0.9:
         return "It holds dates whose day, month or century is unclear. Write them like 2021-12-25."
-    if distinct > 20 and rows_per_value < (3 if distinct <= 50 else 12) and _are_names(spellings):
+    if (
+        distinct > 20
+        and rows_per_value < (3 if distinct <= 50 else 12)
+        and _are_names(spellings, words)
+    ):
         return _PERSON
+    if distinct > 20 and rows_per_value < 10 and spellings.str.count(" ").mean() >= _SENTENCE - 1:
+        return _FREE_TEXT
     mostly_unique = rows_per_value < 3 or (recorded.value_counts() == 1).mean() > 0.5
     if (mostly_unique and distinct > 20) or distinct > MAX_LABELS:
         is_text = media_kind(recorded) == "text"

@@ -93,7 +93,8 @@ def are_whole(recorded: pd.Series) -> bool:
 
 def states_in(values: pd.Series) -> tuple[State, ...]:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return tuple(map(plain_state, values.cat.remove_unused_categories().cat.categories))
+        is_used = values.value_counts(sort=False).to_numpy() > 0
+        return tuple(map(plain_state, values.cat.categories[is_used]))
     return tuple(sorted(map(plain_state, np.asarray(values.dropna().unique())), key=_natural_order))
 
 

@@ -47,10 +47,6 @@ class MediaStore:
                 "under Adjust a column on the Data page."
             ) from error
 
-    def side(self, column: Column) -> int:
-        """The size that its pictures were read at."""
-        return int(self.read(column)["side"].iloc[0])
-
     def swapped_into(self, table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         """The table as models need it, with vectors in place of its notes and pictures' names."""
         table = table.copy(deep=False)
@@ -83,7 +79,6 @@ class MediaStore:
         with writing(self.project):
             (self.project / PLACE).mkdir(mode=0o700, exist_ok=True)
         whole = pd.concat([part.astype(object).where(part.notna(), None) for part in found])
-        whole["side"] = column.side
         whole.to_parquet(file := io.BytesIO(), index=False, write_page_checksum=True)
         write_atomically(self.path(column), file.getvalue())
 

@@ -167,8 +167,7 @@ class Project:
                     "first, or upload the table again as a new project."
                 )
         elif is_stored and column.kind == "image":
-            again = column.changed(side=self.media.side(column))
-            self.change_schema(self.table(), lambda schema: schema.with_column(again))
+            self.change_schema(self.table(), lambda schema: schema.with_column(column))
             return
         for earlier in self.encodings():
             if earlier.order().column.name == column.name:

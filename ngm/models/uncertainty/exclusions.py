@@ -19,6 +19,7 @@ from ngm.tables.encoding import UNKNOWN, Coding
 FEWEST_EXPECTED = 2.5
 
 _WIDEST = 6
+_MOST_ROWS = 200_000  # that are searched; what they lack is then looked for in all
 _MOST_KEPT = 200_000
 _MOST_LEVELS = 1_500
 _MOST_NEARBY_LEVELS = 150
@@ -41,16 +42,26 @@ class Exclusions:
     def of(cls, codings: Sequence[Coding], structure: Structure, cells: Integers) -> Self:
         """Among all pairs, each variable with two of its neighbours, and a DAG's families."""
         found: list[Found] = [(np.zeros((0, _WIDEST), int), np.zeros(0))]
-        for levels, expected in _Search(Bands(codings), cells).everywhere(structure):
+        bands, every = Bands(codings), 1 + cells.shape[1] // _MOST_ROWS
+        sample = (
+            np.random.default_rng(0).permutation(cells.shape[1])[::every]
+            if every > 1
+            else slice(None)
+        )
+        for levels, expected in _Search(bands, cells[:, sample]).everywhere(structure):
             padding = (0, 0), (0, _WIDEST - levels.shape[1])
             found.append((np.pad(np.sort(levels), padding, constant_values=_NONE), expected))
         levels, expected = map(np.concatenate, zip(*found, strict=True))
         distinct = np.unique(levels, axis=0, return_index=True)[1]
         # The clusters of notes or pictures are the model's own, and mean nothing to a user.
-        is_media = np.repeat([c.reduction is not None for c in codings], Bands(codings).lengths)
+        is_media = np.repeat([c.reduction is not None for c in codings], bands.lengths)
         distinct = distinct[~np.append(is_media, False)[levels[distinct]].any(1)]
         kept = distinct[np.argsort(-expected[distinct], kind="stable")[:_MOST_KEPT]]
-        return cls(codings, levels[kept].astype(np.int32), expected[kept].astype(np.float32))
+        if every > 1:
+            kept = kept[_are_absent(levels[kept], bands, cells)]
+        return cls(
+            codings, levels[kept].astype(np.int32), every * expected[kept].astype(np.float32)
+        )
 
     @cached_property
     def bands(self) -> Bands:
@@ -91,6 +102,19 @@ class Exclusions:
         starts = _starts(self.bands)
         pairs = zip(self.variables[exclusion].tolist(), self.levels[exclusion], strict=True)
         return {variable: int(at - starts[variable]) for variable, at in pairs if at != _NONE}
+
+
+def _are_absent(levels: Integers, bands: Bands, cells: Integers) -> np.ndarray:
+    """Whether no row at all has each combination. A level's rows are one string of bits."""
+    owners, starts = np.repeat(np.arange(len(cells)), bands.lengths), _starts(bands)
+    absent = np.ones(len(levels), bool)
+    used, places = np.unique(np.where(levels == _NONE, levels[:, :1], levels), return_inverse=True)
+    for start in range(0, cells.shape[1] if len(levels) else 0, _MOST_ROWS):
+        part = bands.levels(cells[:, start : start + _MOST_ROWS])
+        bits = np.array([np.packbits(part[owners[at]] == at - starts[owners[at]]) for at in used])
+        for some in np.array_split(np.flatnonzero(absent), 1 + absent.sum() // 200):
+            absent[some] = ~np.bitwise_and.reduce(bits[places[some]], 1).any(1)
+    return absent
 
 
 def _starts(bands: Bands) -> Integers:

@@ -47,7 +47,6 @@ class TableErrors:
                 elimination=[*families.elimination, draw],
             ),
             [*moved, torch.ones(self._draws)],
-            tables.numbers,
         )
 
     def of(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:

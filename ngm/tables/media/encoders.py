@@ -1,5 +1,6 @@
 """Frozen pretrained networks that turn notes and pictures into vectors."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -13,7 +14,7 @@ import torch
 
 from ngm.errors import InputError
 from ngm.tables.media import hub, pictures
-from ngm.tables.media.vectors import SIGNATURE, Singles, packed
+from ngm.tables.media.vectors import SIDE, SIGNATURE, Singles, packed
 
 _TOKENS_PER_BATCH, _MOST_TOKENS = 2_048, 256
 _PIXELS_PER_BATCH = 8 * 224**2
@@ -24,7 +25,7 @@ _turn = threading.Lock()  # a tokenizer serves one thread at a time
 
 
 def encoded(kind: str, encoder: str, side: int, cells: Sequence[Any]) -> list[bytes]:
-    """Each note or picture as a vector's cell. Recent ones are remembered, by their content."""
+    """Each note or picture as a vector's cell, empty if unreadable. Recent ones are remembered."""
     with _turn, torch.inference_mode():
         return _loaded(kind, encoder, side).cells(cells)
 
@@ -55,7 +56,7 @@ class _Encoder:
     def content(self, cell: Any) -> bytes:
         raise NotImplementedError
 
-    def vectors(self, contents: Sequence[bytes], cells: Sequence[Any]) -> Singles:
+    def vectors(self, contents: Sequence[bytes]) -> Singles:
         raise NotImplementedError
 
     def cells(self, cells: Sequence[Any]) -> list[bytes]:
@@ -65,9 +66,10 @@ class _Encoder:
             contents = list(map(self.content, part))
             keys = [hashlib.sha256(content).digest() for content in contents]
             if new := [at for at, key in enumerate(keys) if key not in self._known]:
-                vectors = self.vectors(*([own[at] for at in new] for own in (contents, part)))
-                for at, cell in zip(new, packed(vectors, self.signature), strict=True):
-                    self._known[keys[at]] = cell
+                vectors = self.vectors([contents[at] for at in new])
+                for at, vector in zip(new, vectors, strict=True):
+                    is_read = np.isfinite(vector).all()
+                    self._known[keys[at]] = packed(vector[None], self.signature)[0] * bool(is_read)
             found += map(self._known.__getitem__, keys)
             while len(self._known) > _REMEMBERED:
                 self._known.popitem(last=False)
@@ -85,12 +87,12 @@ class _TextEncoder(_Encoder):
 
         self._tokenizer: Any = AutoTokenizer.from_pretrained(self._folder, local_files_only=True)
         self._longest = min(_MOST_TOKENS, self._tokenizer.model_max_length)
-        self.signature = self.vectors([self.content(_PROBE)], [])[0, :SIGNATURE]
+        self.signature = self.vectors([self.content(_PROBE)])[0, :SIGNATURE]
 
     def content(self, cell: Any) -> bytes:
         return " ".join(str(cell).split()).encode(errors="replace")
 
-    def vectors(self, contents: Sequence[bytes], cells: Sequence[Any]) -> Singles:
+    def vectors(self, contents: Sequence[bytes]) -> Singles:
         pieces = self._tokenizer(
             [content.decode() for content in contents],
             truncation=True,
@@ -131,14 +133,17 @@ class _ImageEncoder(_Encoder):
         self.batch = max(1, _PIXELS_PER_BATCH // self._side**2)
         ramp = np.linspace(0, 1, 3 * self._side**2, dtype=np.float32)
         self.signature = self._pooled(ramp.reshape(1, self._side, self._side, 3))[0, :SIGNATURE]
+        self.signature[SIDE] = side
 
     def content(self, cell: Any) -> bytes:
         return pictures.content_of(cell)
 
-    def vectors(self, contents: Sequence[bytes], cells: Sequence[Any]) -> Singles:
-        images = map(pictures.opened, contents, cells)
-        squares = [np.asarray(image.resize((self._side,) * 2), np.float32) for image in images]
-        return self._pooled(np.stack(squares) / np.float32(255))
+    def vectors(self, contents: Sequence[bytes]) -> Singles:
+        squares = np.full((len(contents), self._side, self._side, 3), np.nan, np.float32)
+        for square, content in zip(squares, contents, strict=True):
+            with contextlib.suppress(InputError):  # only its own row is then unreadable
+                square[:] = pictures.opened(content, None).resize((self._side,) * 2)
+        return self._pooled(squares / np.float32(255))
 
     def _pooled(self, pixels: Singles) -> Singles:
         inputs = torch.from_numpy((pixels - self._mean) / self._std).permute(0, 3, 1, 2)

@@ -51,13 +51,14 @@ def local_folder(encoder: str) -> Path | None:
 
 
 def fetch(encoder: str) -> Path:
-    """From Hugging Face, unless it is here already. Only its name is sent."""
+    """From Hugging Face, unless it is here already. Neither data nor an account's token is sent."""
     if (folder := local_folder(encoder)) is not None:
         return folder
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        snapshot_download(encoder, **_FILES)  # type: ignore[call-overload]
+        snapshot_download(encoder, token=False, **_FILES)  # type: ignore[call-overload]
     except Exception as error:  # the client passes on those of its HTTP library
         raise InputError(
             f"The encoder '{encoder}' could not be downloaded ({type(error).__name__}). Check its "

@@ -7,7 +7,15 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.media import hub, pictures
-from ngm.tables.media.vectors import MOST_NUMBERS, Encoded, as_vector, is_packed, length_of
+from ngm.tables.media.vectors import (
+    MOST_NUMBERS,
+    SIDE,
+    Encoded,
+    as_vector,
+    is_packed,
+    length_of,
+    unpacked,
+)
 from ngm.tables.values import label
 
 if TYPE_CHECKING:
@@ -36,10 +44,11 @@ def as_vectors(column: "Column", values: pd.Series) -> pd.Series:
         from ngm.tables.media.encoders import encoded
 
         firsts = [cells[rows[0]] for rows in raw.values()]
-        vectors = encoded(column.kind, column.encoder, column.side or _SIDES[-1], firsts)
+        side = column.side or (side_for(firsts) if column.kind == "image" else 0)
+        vectors = encoded(column.kind, column.encoder, side, firsts)
         for rows, vector in zip(raw.values(), vectors, strict=True):
             for row in rows:
-                cells[row] = vector
+                cells[row] = vector or cells[row]
     return pd.Series(cells, values.index, object, values.name)
 
 
@@ -59,18 +68,20 @@ def checked(column: "Column", values: pd.Series) -> "Column":
             raise InputError(f"An embedding has 1 to {MOST_NUMBERS:,} numbers. Check '{name}'.")
         return column
     column = column.changed(encoder=column.encoder or hub.DEFAULTS[column.kind])
-    if column.kind == "text" or is_packed(recorded.iloc[0]):
+    if column.kind == "text":
         return column
+    if length := length_of(recorded.iloc[0]):
+        return column.changed(side=int(unpacked(recorded[:1], length)[1][0, SIDE]))
     if not all(map(pictures.is_picture, recorded)):
         raise InputError(
             f"'{name}' holds names, and not pictures. Say where the files are, with "
             "ngm.find_pictures or --pictures."
         )
-    return column.changed(side=column.side or side_for(recorded))
+    return column.changed(side=column.side or side_for(recorded.tolist()))
 
 
-def side_for(cells: pd.Series) -> int:
+def side_for(cells: list) -> int:
     """Small pictures gain nothing from being blown up, and cost many times the work."""
-    sample = cells.iloc[:: 1 + len(cells) // _MEASURED]
+    sample = cells[:: 1 + len(cells) // _MEASURED]
     usual = np.median([max(pictures.opened(pictures.content_of(c), c).size) for c in sample])
     return next((side for side in _SIDES if usual <= 0.6 * side), _SIDES[-1])

@@ -13,6 +13,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
+from scipy.sparse.csgraph import connected_components
 
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
@@ -25,6 +27,9 @@ _MOST_ROWS, _MOST_CLUSTERED = 100_000, 10_000
 _FEWEST_ROWS, _MOST_CLUSTERS = 10, 48
 _CHANCE = 3  # rows times the variance explained, below which a prediction is noise
 _WEAKEST = 0.01
+_SKETCH, _ALIKE, _MOST_COPIES, _ROWS_PER_NUMBER = 128, 0.75, 12, 20
+_FEWEST_SHARING = 5
+_ONE_PATIENT = 0.3
 
 
 class Reduction(Record):
@@ -96,7 +101,9 @@ def _cross_fitted(
 ) -> tuple[Floats, Floats]:
     """For the targets that can be predicted: the slopes, and each row's prediction without it."""
     count = 10 if len(inputs) < 5_000 else 5
-    folds = np.array_split(rng.permutation(len(inputs)), count)
+    groups = _copies(inputs, targets)
+    dealt, sizes = rng.permutation(groups.max() + 1)[groups] % count, np.bincount(groups)
+    folds = [rng.permutation(np.flatnonzero(dealt == fold)) for fold in range(count)]
     learned = [fold[: _MOST_ROWS // count] for fold in folds]
     rows = sum(map(len, learned))
     grams, products = [], []
@@ -114,7 +121,11 @@ def _cross_fitted(
         for at, penalty in enumerate(penalties):
             slopes = solved[-1][2] / (solved[-1][0] + penalty)
             gains[at] += (slopes * (2 * turned_product - turned_gram @ slopes)).sum(0)
-    useful = np.flatnonzero(gains.max(0, initial=0) > _CHANCE)
+    # Slopes for a state that very few patients have would be those patients' own vectors.
+    squares = (_members(groups) @ targets) ** 2
+    is_shared = squares.sum(0) ** 2 > _FEWEST_SHARING * (squares**2).sum(0)
+    chance = _CHANCE * np.median(sizes[groups])
+    useful = np.flatnonzero((gains.max(0, initial=0) > chance) & is_shared)
     chosen = penalties[gains.argmax(0)[useful]]
 
     predictions, slopes = np.zeros((len(inputs), len(useful))), np.zeros((len(gram), len(useful)))
@@ -123,6 +134,37 @@ def _cross_fitted(
         predictions[fold] = inputs[fold] @ own.astype("f4")
         slopes += own / count
     return slopes, predictions
+
+
+def _copies(inputs: Floats, targets: Floats) -> Integers:
+    """Each row's group. A patient's repeated notes must not vouch for each other across folds.
+
+    A group whose rows otherwise differ is a common phrase, which new patients will use too.
+    """
+    sketch = inputs @ np.random.default_rng(0).normal(size=(inputs.shape[1], _SKETCH)).astype("f4")
+    _, firsts, groups = np.unique(sketch[:, :4].round(3), True, True, axis=0)
+    if len(firsts) < _ROWS_PER_NUMBER * inputs.shape[1]:  # with more, none can be learned by heart
+        points = sketch[firsts] / np.linalg.norm(sketch[firsts], axis=1, keepdims=True).clip(1e-12)
+        parts = np.array_split(points, 1 + len(points) // 500)
+        near = connected_components(vstack([csr_array(p @ points.T > _ALIKE) for p in parts]))[1]
+        is_few = np.bincount(near[groups])[near] <= _MOST_COPIES
+        groups = np.where(is_few, len(near) + near, np.arange(len(near)))[groups]
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    members = _members(groups)
+    squares = members @ (targets - (members @ targets / sizes[:, None])[groups]) ** 2
+    spreads = squares / (sizes[:, None] - 1).clip(1)  # 1 for strangers, and 0 for copies
+    is_few = (sizes > 1) & (sizes <= _MOST_COPIES)
+    # Visits differ in much, but not in a patient's sex or year of birth.
+    overall = (targets[is_few[groups]] ** 2).mean(0) if is_few.any() else np.zeros(0)
+    are_visits = is_few.any() and (spreads[is_few].mean(0) < 0.05 * overall * (overall > 0.5)).any()
+    likeness = spreads.sum(1) / max(1, targets.shape[1])
+    is_one = (likeness < 1e-9) | (is_few & (are_visits or likeness < _ONE_PATIENT))
+    alone = np.where(is_one[groups], groups, -1 - np.arange(len(groups)))
+    return np.unique(alone, return_inverse=True)[1]
+
+
+def _members(groups: Integers) -> csr_array:
+    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
 
 
 def _signed(axes: Floats) -> Floats:

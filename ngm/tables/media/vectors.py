@@ -14,6 +14,7 @@ Singles = NDArray[np.float32]
 
 MOST_NUMBERS = 8_192
 SIGNATURE = 4  # numbers that tell one encoder's vectors from another's
+SIDE = -1  # the last of those is the size that a picture was read at
 
 _MARK = b"\0ngm"
 _TRIED_CELLS = 20

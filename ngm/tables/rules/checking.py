@@ -26,8 +26,8 @@ class Rows:
 
     def cells(self, name: Name) -> Integers:
         if name not in self._cells:
-            values = self.table[name]
-            self._cells[name] = np.where(values.isna(), BLANK, self.codings[name].encode(values)[0])
+            cells = self.codings[name].encode(values := self.table[name])[0].astype(np.int16)
+            self._cells[name] = np.where(values.isna(), np.int16(BLANK), cells)
         return self._cells[name]
 
     def numbers(self, name: Name) -> Floats:

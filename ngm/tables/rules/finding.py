@@ -15,7 +15,7 @@ from ngm.tables.rules.kinds import Flags, Implication, Ordering, Rule
 from ngm.tables.rules.withholding import is_withheld
 
 _MOST_RULES = 500  # of each kind
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _MOST_ROWS = 10, 250_000
 _SCREENED_ROWS, _SCREENED_LEVELS = 2_000, 3_000
 _SURPRISE = 3  # nats, beyond those that trying so many combinations gives
 _FEW_VALUES = 20
@@ -28,6 +28,13 @@ def find_rules(table: pd.DataFrame, codings: Sequence[Coding]) -> list[Rule]:
         codings := [coding for coding in codings if not (coding.reduction or is_withheld(coding))]
     ):
         return []
+    if len(table) > _MOST_ROWS:  # what holds in a large sample is then tried on every row
+        sample = table.sample(_MOST_ROWS, random_state=0)
+        rules = find_rules(sample, codings)
+        for start in range(0, len(table), _MOST_ROWS):
+            part = Rows(table.iloc[start : start + _MOST_ROWS], codings)
+            rules = [rule for rule in rules if not part.break_(rule).any()]
+        return rules
     rows = Rows(table, codings)
     searches: list[Iterator[Rule]] = [find_formulas(rows), _orderings(rows), _implications(rows)]
     return [rule for search in searches for rule in itertools.islice(search, _MOST_RULES)]
@@ -95,7 +102,9 @@ def _implications(rows: Rows) -> Iterator[Implication]:
     needed = _SURPRISE + 2 * np.log(sum(len(levels.values) for levels in columns))
     for a, b in _with_gaps(columns):
         shape = len(a.values), len(b.values)
-        counts = np.bincount(a.codes * shape[1] + b.codes, minlength=np.prod(shape)).reshape(shape)
+        counts = np.bincount(
+            a.codes.astype(int) * shape[1] + b.codes, minlength=np.prod(shape)
+        ).reshape(shape)
         across, down = counts.sum(1), counts.sum(0)
         barred = _barred(counts, needed)
         for pattern in np.unique(barred[barred.any(1)], axis=0):

@@ -1,36 +1,16 @@
-"""Seconds to read, recover, fit, query and sample; and from a click to the repainted bars."""
+"""Seconds to read, recover, fit, query and sample."""
 
 import statistics
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyagrum as gum
 
 import ngm
 from common import TABLES, arguments, print_row
-from ngm.workspace.folder import prepare_workspace
-from ngm.workspace.projects import Project
 from posteriors import counted, dag_of, draw
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-import browser
-
-CLICKS = 30
-# Milliseconds from a click on a bar to the end of the first frame that shows the new answer.
-TIME_A_CLICK = """(bar) => new Promise((done) => {
-  const started = performance.now();
-  const watcher = new MutationObserver(() => {
-    watcher.disconnect();
-    requestAnimationFrame(() => setTimeout(() => done(performance.now() - started)));
-  });
-  watcher.observe(bar.closest(".boxes"), { childList: true, subtree: true });
-  bar.click();
-})"""
 
 
 def timed(work: Callable, *inputs: object, **options: object) -> tuple[object, float]:
@@ -83,45 +63,13 @@ def beside_pyagrum(data: Path) -> None:
         print_row("alarm", name, "", "", *(f"{rate:,.0f}" for rate in rates))
 
 
-def sixty_variables(seed: int) -> pd.DataFrame:
-    """Thirty numbers and thirty categories, each depending on three earlier columns."""
-    rng = np.random.default_rng(seed)
-    values = rng.normal(size=(60, 3_000))
-    for at in range(3, 60):
-        values[at] += rng.normal(0, 0.4, 3) @ values[rng.choice(at, 3, replace=False)]
-    return pd.DataFrame(
-        {f"v{at}": np.digitize(v, [-1, 1]) if at % 2 else v.round(2) for at, v in enumerate(values)}
-    )
-
-
-def clicks(seed: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        workspace, table = prepare_workspace(Path(folder)), sixty_variables(seed)
-        job = Project.create(workspace, "sixty", table).train(table)
-        while job.status().is_running or job.check().is_running:
-            time.sleep(1)
-        with browser.server(workspace, folder) as port, browser.dashboard(port) as ui:
-            ui.go("What if")
-            for view in ("Graph", "List"):
-                ui.press(view)
-                times = []
-                for click in range(CLICKS):  # sets five findings, then removes them, and so on
-                    bar = ui.box(f"v{1 + 2 * (click % 5)}").locator("[data-bar]").first
-                    times.append(bar.evaluate(TIME_A_CLICK))
-                    ui.settle()
-                middle, slow = np.quantile(times, [0.5, 0.9])
-                print(f"{view} view: median {middle:.0f} ms, 90th percentile {slow:.0f} ms")
-
-
 if __name__ == "__main__":
-    options = arguments(__doc__, ["lung", "support2", "natality", "alarm", "clicks"])
+    options = arguments(__doc__, ["lung", "support2", "natality", "alarm"])
     ngm.NGM  # noqa: B018 - loads PyTorch, which is not timed
     print("| Table | Size | Read, s | ci, s | uglad, s | tabu, s | Missing edges, s |, and then")
     print("| Table | Model | Fit, s | Query, ms | Scored/s | Drawn/s |")
     for name in options.names:
-        if name == "clicks":
-            clicks(options.seed)
-        elif name == "alarm":
+        if name == "alarm":
             beside_pyagrum(options.data)
         else:
             library(name, options.data)

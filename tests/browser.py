@@ -121,6 +121,7 @@ def dashboard(port, path=f"?token={TOKEN}"):
         page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
         page.set_default_timeout(PATIENCE_MS)
         opened = Dashboard(page)
-        page.goto(f"http://127.0.0.1:{port}/{path}")
-        opened.settle()
+        if path is not None:
+            page.goto(f"http://127.0.0.1:{port}/{path}")
+            opened.settle()
         yield opened

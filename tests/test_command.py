@@ -10,6 +10,7 @@ import warnings
 import pandas as pd
 import pytest
 
+import browser
 import ngm
 from ngm import cli
 from ngm.workspace.projects import Project, is_current
@@ -117,6 +118,20 @@ def test_validate(run):
 def test_an_error_is_one_line(run, words, status, message):
     error = run(words, status=status)
     assert error.startswith("ngm: ") and message in error and error.count("\n") == 1
+
+
+def test_two_processes_train_the_model_of_one(tmp_path, asia_table):
+    table = asia_table[["smoke", "lung", "bronc", "dysp"]][:1_000]
+    table.to_csv(tmp_path / "asia.csv", index=False)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    local = ["--master-addr", "127.0.0.1", "--master-port", str(browser.free_port())]
+    fit = ["-m", "ngm", "fit", "asia.csv", "-o", "two.ngm", "--json"]
+    done = subprocess.run([*torchrun, *local, *fit], cwd=tmp_path, capture_output=True, text=True)
+    assert json.loads(done.stdout)["rows"] == 1_000, done.stderr
+    # By the networks themselves: counted tables would hide any difference.
+    models = ngm.load(tmp_path / "two.ngm"), ngm.NGM.fit(table, ngm.recover_graph(table))
+    two, one = (m.with_learned_messages().predict(table[["dysp"]], "smoke") for m in models)
+    assert two.to_numpy() == pytest.approx(one.to_numpy(), abs=0.005)
 
 
 def test_help_loads_nothing_heavy():

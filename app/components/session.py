@@ -1,6 +1,7 @@
 """The open project and its model, and what a page says when it lacks them."""
 
 import contextlib
+import gc
 import sys
 import threading
 from collections.abc import Callable, Hashable
@@ -118,6 +119,7 @@ def require_model(title: str, with_table: bool = True) -> tuple[Project, Job, "M
             text.notice(OUT_OF_DATE, "warning")
             if st.button("Train it again", disabled=bool(project.running_jobs())):
                 start_training(project, order.seed, order.recipe)
+    warm_up()
     return project, job, model_of(job)
 
 
@@ -199,7 +201,13 @@ def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None
 @st.cache_resource(show_spinner=False)
 def warm_up() -> None:
     """Load PyTorch while the user is still reading, so that the first answer is quick."""
-    threading.Thread(target=import_module, args=["ngm.models.loading"], daemon=True).start()
+
+    def load() -> None:
+        import_module("ngm.models.loading")
+        gc.collect()
+        gc.freeze()  # or each full collection would walk the libraries, in the middle of a click
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 # Tables and models never change once written, so a folder's path is a safe key. Its name is

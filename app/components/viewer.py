@@ -36,9 +36,12 @@ def show(
         for click in st.session_state[key]["click"] or []:
             if click["time"] > st.session_state.get("last-click", 0):
                 st.session_state["last-click"] = click["time"]
+                st.session_state["clicked-scene"] = click.get("scene")
                 on_click(*click["on"])
 
-    data = {"scene": scene, "cards": cards, "above": above}
+    # A click shows that the browser has the scene, which is most of the data.
+    is_there = cards and st.session_state.pop("clicked-scene", None) == scene["id"]
+    data = {"scene": {"id": scene["id"]} if is_there else scene, "cards": cards, "above": above}
     _viewer(key=key, data=data, on_click_change=clicked)
     if "last-click" not in st.session_state:  # a click proves that the browser has the library
         _library(key="viewer-library")

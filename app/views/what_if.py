@@ -107,13 +107,14 @@ with main.container(horizontal=True, vertical_alignment="center"):
     )
     st.space("stretch")
     asked = outcome.choose(project, model, is_needed=view in ("Scenarios", "Score a file"))
+if view == "Bars":  # first, because a click waits for them
+    columns = main.columns([7, 3] if asked else 1)
+    with columns[0]:
+        show_bars()
 with side:
     case_panel.show(project, model, findings, asked.name if asked else None, is_causal, galleries)
 with main:
     if view == "Bars":
-        columns = st.columns([7, 3] if asked else 1)
-        with columns[0]:
-            show_bars()
         if asked:
             with columns[1].container(key="answer"):
                 show_answer(asked)

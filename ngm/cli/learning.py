@@ -141,25 +141,30 @@ def fit(
     device: Annotated[str, Option(metavar="NAME", help="Such as cuda.")] = "cpu",
     as_json: o.Json = False,
 ) -> None:
-    """Train a model, and save it."""
+    """Train a model, and save it. Under torchrun, the processes share the work."""
     from ngm.cli.inputs import table_and_schema
     from ngm.graphs.names import matched
+    from ngm.models.parallel import agreed, shared_training
 
     output.check_target(out, [table, graph], [".ngm"])
     links = None if graph is None else ngm.read_graph(graph)
     rows, own = table_and_schema(table, sheet, catalog, schema, leave_out, pictures)
     notes = list(rows.attrs["notes"])
-    if links is None:
-        with output.progress("Finding the graph") as show:
-            links = ngm.recover_graph(rows, _method(kind), schema=own, seed=seed, on_progress=show)
-    else:
+    if links is not None:
         links, own = matched(rows, links, own)
         alone = [c.name for c in own.modelled if c.name not in links or not links.degree(c.name)]
         notes += [f"'{name}' has no link in the graph, so nothing moves it." for name in alone]
     output.notes(notes := notes + own.notes)
-    on_device = {} if kind == o.Kind.bayesian else {"device": device}
-    with output.progress("Training") as show:
-        model = _fit(kind)(rows, links, schema=own, seed=seed, on_progress=show, **on_device)
+    with shared_training(device) as place:
+        if links is None:
+            with output.progress("Finding the graph") as show:
+                settings: dict[str, Any] = {"schema": own, "seed": seed, "on_progress": show}
+                links = agreed(lambda: ngm.recover_graph(rows, _method(kind), **settings))
+        on_device = {} if kind == o.Kind.bayesian else {"device": place}
+        with output.progress("Training") as show:
+            model = _fit(kind)(rows, links, schema=own, seed=seed, on_progress=show, **on_device)
+    if not output.is_first_process():
+        return
     model.save(out)
     content = {
         "file": out,

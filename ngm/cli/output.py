@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,7 +23,14 @@ def result(as_json: bool, content: object, text: str) -> None:
     print(json.dumps(_plain(content), indent=1) if as_json else _CONTROLS.sub("", text))
 
 
+def is_first_process() -> bool:
+    """Of those that torchrun starts, only one reports and writes."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def notes(lines: Sequence[str]) -> None:
+    if not is_first_process():
+        return
     for line in lines[:_MOST_NOTES]:
         print("Note:", _CONTROLS.sub("", line), file=sys.stderr)
     if len(lines) > _MOST_NOTES:
@@ -43,7 +51,7 @@ def progress(activity: str) -> Iterator["OnProgress"]:
 
     console = rich.console.Console(stderr=True)
     with rich.progress.Progress(
-        console=console, transient=True, disable=not console.is_terminal
+        console=console, transient=True, disable=not (console.is_terminal and is_first_process())
     ) as bar:
         task = bar.add_task(activity, total=None)
 

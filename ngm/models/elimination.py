@@ -5,7 +5,8 @@ cannot reach a target is skipped. Variables are numbered in the order in which t
 A factor is a stretch of one work array, with its lowest variable varying fastest.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -13,12 +14,18 @@ import numpy as np
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import BLANK, UNKNOWN
 
+F = TypeVar("F", bound=Callable)
+
 _INNER = 64  # entries whose places are listed, and then reused along the other axes
 _FACTORS_BETWEEN_SCALINGS = 8
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-# These allocate nothing, so they need not count references to every array at every call.
-_step = numba.njit(error_model="numpy", _nrt=False)
+
+
+def _step(function: F) -> F:
+    """It allocates nothing, so it need not count references to every array at every call."""
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+    return cast(F, numba.njit(**options)(function))
 
 
 class Layout(NamedTuple):

@@ -54,6 +54,17 @@ class Questions:
         """How many rows come before those with a lone finding."""
         return self.cells.shape[-1] - (0 if self.answers is None else self.answers.shape[-1])
 
+    def share(self, part: int, parts: int) -> "Questions":
+        """Every so many of the rows of each kind."""
+        rows = torch.arange(self.cells.shape[-1])
+        rows = torch.cat([own[part::parts] for own in rows.tensor_split([self.fair])])
+        answers = None if self.answers is None else self.answers[..., part::parts]
+        statements = self.statements and Statements(*(own[..., rows] for own in self.statements))
+        cells, positions, hidden = (
+            own[..., rows] for own in (self.cells, self.positions, self.hidden)
+        )
+        return Questions(cells, positions, hidden, answers, statements)
+
     def to(self, device: torch.device) -> "Questions":
         cells, positions = self.cells.to(device), self.positions.to(device)
         answers = None if self.answers is None else self.answers.to(device)

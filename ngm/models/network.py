@@ -84,6 +84,7 @@ class Network(Learner):
         self._neighbourhoods = [Neighbourhoods(b, wiring.sweeps) for b in wiring.buckets]
         self.neighbourhoods = nn.ModuleList(self._neighbourhoods)
         self._projected = wiring.unit_of[self.projections.order].flatten()
+        self._last: tuple[bytes, dict[int, Floats]] = b"", {}
         self._units = (wiring.nodes + 1) * self.members  # with the silent padding units
 
     def initialise(self, generator: torch.Generator) -> None:
@@ -106,6 +107,13 @@ class Network(Learner):
     @torch.inference_mode()
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[member, row, cell]` probabilities with blank as the last cell."""
+        if len(findings) == 1 and not self.training:
+            # One click asks about the same row again, for its intervals and its answer card.
+            key, (last, known) = findings.cells.tobytes() + findings.positions.tobytes(), self._last
+            if key != last or not known.keys() >= set(targets):
+                answers = (answer.numpy() for answer in self._conditionals(findings, targets))
+                self._last = key, (known := dict(zip(targets, answers, strict=True)))
+            return [known[target].copy() for target in targets]
         rows = max(256, _VALUES_PER_BATCH // self._units)
         return in_batches(lambda part: self._conditionals(part, targets), findings, rows)
 

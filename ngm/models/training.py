@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ngm.errors import InputError
 from ngm.models.checkpoints import Checkpoint
 from ngm.models.masking import Questions
+from ngm.models.parallel import accumulate
 from ngm.progress import Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
@@ -143,7 +144,7 @@ def descend(
         for group in optimiser.param_groups:
             group["lr"] = network.learning_rate * min(1, step / _WARM_UP_STEPS, cooling)
         optimiser.zero_grad()
-        network.objective(next(questions).to(network.device)).backward()
+        accumulate(network, network.objective, next(questions).to(network.device))
         optimiser.step()
         yield step, step * _CHECKS % plan.steps < _CHECKS
         if checkpoint.is_due(is_last=step == plan.steps or notes.get("stop", False)):

@@ -323,7 +323,8 @@ export default function ({ parentElement, data, setTriggerValue }) {
       root.viewer?.destroy();
       root.viewer = new Viewer(root, data.scene, Boolean(data.cards));
     }
-    root.viewer.onClicks = (clicks) => setTriggerValue("click", clicks);
+    root.viewer.onClicks = (clicks) =>
+      setTriggerValue("click", clicks.map((click) => ({ ...click, scene: data.scene.id })));
     if (data.cards) root.viewer.showCards(data.cards);
   };
   if (window.vis) draw();

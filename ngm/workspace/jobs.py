@@ -17,6 +17,7 @@ from ngm.workspace.records import (
     SynthesisOrder,
     ValidationOrder,
     read_record,
+    read_shared,
 )
 from ngm.workspace.tasks import Task
 
@@ -49,7 +50,7 @@ class Job(Task):
         return self.folder / "score.json"
 
     def order(self) -> Order:
-        return self._stored_order(Order)
+        return read_shared(Order, self.order_path)
 
     def graph(self) -> SavedGraph:
         """The graph that the model uses."""
@@ -74,7 +75,7 @@ class Search(Task):
     PLACE = "searches"
 
     def order(self) -> SearchOrder:
-        return self._stored_order(SearchOrder)
+        return read_shared(SearchOrder, self.order_path)
 
 
 class ValidationJob(Task):
@@ -92,7 +93,7 @@ class ValidationJob(Task):
         return self.folder / "result.json"
 
     def order(self) -> ValidationOrder:
-        return self._stored_order(ValidationOrder)
+        return read_shared(ValidationOrder, self.order_path)
 
     def result(self) -> Validation | None:
         return read_record(Validation, self.result_path) if self.result_path.exists() else None
@@ -109,7 +110,7 @@ class SynthesisJob(Task):
         return self.folder / (f"synthetic{suffix}" if suffix else "result.json")
 
     def order(self) -> SynthesisOrder:
-        return self._stored_order(SynthesisOrder)
+        return read_shared(SynthesisOrder, self.order_path)
 
     def job(self) -> Job:
         return Job(self.folder.parent.parent / Job.PLACE / self.order().model)
@@ -129,7 +130,7 @@ class EncodingJob(Task):
         return self.folder / self.ARCHIVE_FILE
 
     def order(self) -> EncodingOrder:
-        return self._stored_order(EncodingOrder)
+        return read_shared(EncodingOrder, self.order_path)
 
 
 class ComparisonJob(Task):
@@ -151,7 +152,7 @@ class ComparisonJob(Task):
         return read_record(ComparisonOrder, own if own.exists() else self.order_path)
 
     def trains_its_own(self) -> bool:
-        return not self._stored_order(ComparisonOrder).models
+        return not read_shared(ComparisonOrder, self.order_path).models
 
     def jobs(self) -> list[Job]:
         return [Job(self.folder.parent.parent / Job.PLACE / name) for name in self.order().models]

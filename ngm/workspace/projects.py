@@ -43,7 +43,8 @@ from ngm.workspace.records import (
     SearchOrder,
     SynthesisOrder,
     ValidationOrder,
-    read_record,
+    forget_records,
+    read_shared,
     write_record,
 )
 from ngm.workspace.shelf import Shelf, change_record, checked_name
@@ -119,7 +120,7 @@ class Project:
         return self.folder.parent.parent
 
     def record(self) -> ProjectRecord:
-        return read_record(ProjectRecord, self.folder / _RECORD)
+        return read_shared(ProjectRecord, self.folder / _RECORD)
 
     def name(self) -> str:
         try:
@@ -370,6 +371,7 @@ class Project:
 
     def delete(self) -> None:
         erase(self.folder)
+        forget_records()
 
 
 def is_current(order: Order, project: ProjectRecord) -> bool:

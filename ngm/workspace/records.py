@@ -1,9 +1,11 @@
 """The JSON records of a workspace."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar, cast
 
 import pandas as pd
 from pydantic import Field
@@ -201,8 +203,29 @@ class Status(Record):
 
 
 def read_record(kind: type[R], path: Path, remedy: str = "its folder") -> R:
-    try:
+    with _reading(path, remedy):
         return kind.model_validate_json(path.read_bytes())
+
+
+def read_shared(kind: type[R], path: Path) -> R:
+    """For large records that every click reads. The same content is parsed only once."""
+    with _reading(path, "its folder"):
+        return cast(R, _parsed(kind, path.read_bytes()))
+
+
+def forget_records() -> None:
+    _parsed.cache_clear()
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(kind: type[Record], content: bytes) -> Record:
+    return kind.model_validate_json(content)
+
+
+@contextlib.contextmanager
+def _reading(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError) as error:
         raise InputError(
             f"'{path}' is missing or damaged. Restore it from a backup, or delete {remedy}."

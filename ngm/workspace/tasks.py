@@ -1,7 +1,6 @@
 """Background work. Each task is a detached process that talks to the pages through its folder."""
 
 import contextlib
-import functools
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from ngm.storage import erase, is_held, lock, touch, write_atomically
 from ngm.tables.column import Record
 from ngm.workspace import marks
 from ngm.workspace.folder import item_folders, modified_ns, new_item
-from ngm.workspace.records import R, Status, read_record, write_record
+from ngm.workspace.records import Status, read_record, write_record
 
 Stage = Literal["status", "check"]  # the work itself, then a model's scoring; each names its record
 
@@ -121,9 +120,6 @@ class Task:
         """Its worker then ends at once."""
         erase(self.folder)
 
-    def _stored_order(self, kind: type[R]) -> R:
-        return _remembered(kind, self.order_path, modified_ns(self.order_path))  # type: ignore[return-value]
-
     def _is_damaged(self) -> bool:
         with contextlib.suppress(InputError):
             return not self.order()
@@ -161,9 +157,3 @@ class Task:
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
         )
         threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
-
-
-@functools.lru_cache(maxsize=256)
-def _remembered(kind: type[Record], path: Path, modified: int) -> Record:
-    """An order is written once, and every click reads it."""
-    return read_record(kind, path)

@@ -1,6 +1,7 @@
 """The shapes that sampling noise takes in a distribution."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -9,11 +10,22 @@ from ngm.tables.encoding import BLANK, Coding
 
 DRAWS = 64
 
+_MOST_REMEMBERED = 1_000
+
 
 def unit_normals(shape: tuple[int, ...], *seed: int) -> Floats:
     """`[draw, ...]` normal values, scaled so that each entry's mean square is exactly one."""
+    return (_remembered if math.prod(shape) <= _MOST_REMEMBERED else _normals)(shape, seed)
+
+
+def _normals(shape: tuple[int, ...], seed: tuple[int, ...]) -> Floats:
     values = np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
-    return values / np.sqrt(np.mean(values**2, axis=0))
+    values /= np.sqrt(np.mean(values**2, axis=0))
+    values.flags.writeable = False
+    return values
+
+
+_remembered = functools.lru_cache(maxsize=4_096)(_normals)  # every click asks for the same
 
 
 def multinomial(shares: Floats, normals: Floats) -> Floats:

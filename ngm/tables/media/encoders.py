@@ -143,7 +143,8 @@ class _ImageEncoder(_Encoder):
         for square, content in zip(squares, contents, strict=True):
             with contextlib.suppress(InputError):  # only its own row is then unreadable
                 square[:] = pictures.opened(content, None).resize((self._side,) * 2)
-        return self._pooled(squares / np.float32(255))
+        squares /= 255
+        return self._pooled(squares)
 
     def _pooled(self, pixels: Singles) -> Singles:
         inputs = torch.from_numpy((pixels - self._mean) / self._std).permute(0, 3, 1, 2)

@@ -1,6 +1,7 @@
 """Report: the answers, the checks and the methods, as one page to print or to send."""
 
 from collections.abc import Hashable
+from datetime import date
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -44,6 +45,11 @@ def graph_settings() -> dict[str, object]:
     return settings | {"Arrows affirmed as causes": "Yes" if is_causal else "No"}
 
 
+@st.cache_resource(max_entries=4, show_spinner="Writing the report…", show_time=True)
+def written(key: str, _contents: dict) -> str:
+    return ngm.report_html(model, session.rows_of(project, model.schema), **_contents)
+
+
 project, job, model = session.require_model("Report")
 notebook = project.cases.notebook()
 is_causal = project.cases.is_causal(model.description.structure)
@@ -68,21 +74,24 @@ with side:
         format_func=lambda brief: "Only the current answer" if brief else "Everything",
         key="brief-report",
     )
-    with main, st.spinner("Writing the report…", show_time=True):
-        page = ngm.report_html(
-            model,
-            session.rows_of(project, model.schema),
-            title=project.record().name,
-            outcome=asked.name,
-            state=asked.state,
-            scenarios=named,
-            causal=is_causal,
-            others=session.other_graphs_model(project, job),
-            comparison=compared,
-            validations=validations,
-            settings=graph_settings(),
-            brief=brief,
-            warning="" if is_current(job.order(), project.record()) else session.OUT_OF_DATE,
+    others = session.other_graphs_model(project, job)
+    contents = {
+        "title": project.record().name,
+        "outcome": asked.name,
+        "state": asked.state,
+        "scenarios": named,
+        "causal": is_causal,
+        "settings": graph_settings(),
+        "brief": brief,
+        "warning": "" if is_current(job.order(), project.record()) else session.OUT_OF_DATE,
+    }
+    # Everything that the page depends on. The date is there because the report shows it.
+    pairs = compared and [list(compared.models), compared.pairs.to_json()]
+    checks = [own.model_dump_json(exclude={"by_row"}) for own in validations]
+    key = repr([job.folder, contents, list(others), pairs, checks, date.today()])
+    with main:
+        page = written(
+            key, contents | {"others": others, "comparison": compared, "validations": validations}
         )
     st.download_button(
         "Download the report",

@@ -107,24 +107,26 @@ def _stacked(
         x = (np.cumsum(column_widths) - column_widths / 2)[column_of]
         return np.column_stack([x, y + slack + stagger])[np.argsort(order)]
 
-    def mess(order: Integers) -> float:
+    def mess(order: Integers, to_beat: float) -> float:
         centres = centres_for(order)
         lines = centres[edges[:, 1]] - centres[edges[:, 0]]
         length = np.hypot(*lines.T).sum() / spaced.mean()
         against_the_flow = (1 - np.sign(lines[:, 0])).sum() * flows
-        hidden = boxes_in_the_way(centres, sizes, edges).sum()
         size = _extent(np.ptp(centres, axis=0) + spaced.mean(0)) / spaced[:, 0].mean()
-        return float(length + 2 * hidden + 5 * against_the_flow + len(sizes) * size)
+        plain = float(length + 5 * against_the_flow + len(sizes) * size)
+        return plain + (2 * boxes_in_the_way(centres, sizes, edges).sum() if plain < to_beat else 0)
 
     rng = np.random.default_rng(0)
     tries = min(150 * len(order), _SWAP_BUDGET // (len(order) * max(1, len(edges))), 4_000)
-    least = mess(order)
+    least, tried = mess(order, np.inf), set[tuple[int, int]]()
     for a in rng.integers(len(order), size=tries):
         nearby = a + rng.integers(-2, 3) + lengths[column_of[a]] * rng.integers(-1, 2)
         b, swapped = np.clip(nearby, 0, len(order) - 1), order.copy()
         swapped[[a, b]] = order[[b, a]]
-        if a != b and (cost := mess(swapped)) < least:
-            order, least = swapped, cost
+        if a != b and (pair := (min(a, b), max(a, b))) not in tried:
+            if (cost := mess(swapped, least)) < least:
+                order, least, tried = swapped, cost, set()
+            tried.add(pair)
     return centres_for(order)
 
 

@@ -18,7 +18,7 @@ import ngm
 from common import TABLES, arguments, print_row, split
 from ngm.analysis.fidelity.likeness import detection_auc
 from ngm.analysis.fidelity.privacy import Distances
-from ngm.tables.encoding import fit_codings
+from ngm.tables.rows import fit_codings
 from speed import timed
 
 MOST_TRAINING_ROWS, MOST_HELD_OUT, DRAWN = 25_000, 10_000, 50_000

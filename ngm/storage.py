@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,8 @@ from filelock import FileLock, Timeout
 from ngm.errors import InputError
 
 DRAFT, ERASED = ".writing-", ".erased-"
+
+_TRIES = 20
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -60,8 +63,12 @@ def erase(path: Path) -> None:
             return
         with contextlib.suppress(OSError):  # Windows refuses while a file in it is open
             path = path.rename(path.with_name(f"{ERASED}{secrets.token_hex(6)}"))
-        shutil.rmtree(path, ignore_errors=True)
-        shutil.rmtree(path)  # whatever a worker added meanwhile, or else the error
+        for _ in range(_TRIES):  # a worker takes a moment to notice, and to close its files
+            shutil.rmtree(path, ignore_errors=True)
+            if not path.exists():
+                return
+            time.sleep(0.1)
+        shutil.rmtree(path)
 
 
 def lock(path: Path) -> FileLock:

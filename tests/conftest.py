@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import browser
 import ngm
+from ngm.workspace.folder import prepare_workspace
 from truth import asia
 
 # The files run side by side, one on each core.
@@ -69,6 +70,11 @@ def clinic_exact(clinic_table, clinic_graph):
 def clinic(request, clinic_exact):
     """The clinic's model, answering by each kind of message in turn."""
     return clinic_exact if request.param == "exact" else clinic_exact.with_learned_messages()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return prepare_workspace(tmp_path / "workspace")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import ngm
 from ngm.tables.bands import Bands
 from ngm.tables.bins import normal_scores
-from ngm.tables.encoding import fit_codings
+from ngm.tables.rows import fit_codings
 from truth import BinaryNetwork, asia
 
 

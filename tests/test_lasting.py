@@ -54,11 +54,6 @@ for turn in itertools.count():
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    return prepare_workspace(tmp_path / "workspace")
-
-
-@pytest.fixture
 def table(asia_table):
     return asia_table[:400]
 

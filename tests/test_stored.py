@@ -9,6 +9,7 @@ import pytest
 
 import ngm
 from ngm.analysis.splits import hold_out
+from ngm.workspace.archive import import_project
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project, is_current
 
@@ -91,3 +92,17 @@ def test_a_version_1_workspace_with_intervals_scenarios_rules_and_checks(tmp_pat
     [validation], [check] = project.validations(), project.syntheses()
     assert [leak.column for leak in validation.result().leaks] == ["date"]
     assert check.fidelity().rows == {"synthetic": 2_000, "training": 192, "holdout": 48}
+
+
+def test_a_version_1_project_file_with_edited_columns_weights_and_an_embedding(workspace):
+    with (STORED / "columns-1.ngmproject").open("rb") as file:
+        project = import_project(workspace, file)
+    answers, table = json.loads((STORED / "answers-1-columns.json").read_text()), project.table()
+    assert project.record().columns.weight.kind == "survey"
+    for job in project.jobs():
+        model = ngm.load(job.model_path)
+        assert is_current(job.order(), project.record()) and model.learned_from(table)
+        assert model.schema["payer"].states == ("public", 3)
+        found = model.predict(table[:3], "ill")[True].tolist()
+        assert found == pytest.approx(answers.pop(model.KIND), abs=2e-3)
+    assert not answers

@@ -20,11 +20,6 @@ from waiting import wait_until
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    return prepare_workspace(tmp_path / "workspace")
-
-
-@pytest.fixture
 def table(asia_table):
     return asia_table[:400]
 

@@ -29,6 +29,8 @@ def show_offers(project: Project, record: ProjectRecord, only_in_graph: bool = F
         if (status := task.status()).is_running:
             busy.add(task.order().column.name)
             progress.watch(task, "Getting ready")
+        elif status.state == "cancelled":
+            task.delete()  # with any archive of pictures
         elif status.state == "failed":
             with st.container(horizontal=True, vertical_alignment="center"):
                 text.notice(

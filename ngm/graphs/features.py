@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import Coding, coded_for_training
+from ngm.tables.encoding import Coding
+from ngm.tables.rows import coded_for_training
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name
 

@@ -30,7 +30,8 @@ from ngm.storage import write_atomically
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Column, Record
 from ngm.tables.conditions import Finding, OneOf
-from ngm.tables.encoding import BLANK, INVALID, UNKNOWN, Coding, Findings, checksum, fit_codings
+from ngm.tables.encoding import BLANK, INVALID, UNKNOWN, Coding, Findings
+from ngm.tables.rows import checksum, fit_codings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers, plain_state

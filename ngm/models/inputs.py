@@ -14,8 +14,9 @@ from ngm.models.questions import Question
 from ngm.models.ranges import Restriction
 from ngm.tables.bins import Integers
 from ngm.tables.conditions import Condition
-from ngm.tables.encoding import INVALID, Coded, Coding, Findings, detail_rows, encode
+from ngm.tables.encoding import INVALID, Coded, Coding, Findings
 from ngm.tables.media.vectors import Encoded, one_cell
+from ngm.tables.rows import detail_rows, encode
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers, label, letters, span
 

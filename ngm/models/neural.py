@@ -37,7 +37,8 @@ from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Coding, Findings, detail_rows
+from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.rows import detail_rows
 from ngm.tables.schema import Schema
 
 _COMPARED_MASKS = 24

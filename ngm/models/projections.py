@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, Coding, detail_rows
+from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.rows import detail_rows
 
 _SIZE_LIMITS = (2, 6, 16, 40, 64, 128, 256)
 _IMPOSSIBLE = -1e9

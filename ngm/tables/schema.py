@@ -10,29 +10,24 @@ from pydantic import ValidationError
 
 from ngm.errors import InputError, listing, nearest
 from ngm.storage import write_atomically
+from ngm.tables.checks import check_table, checked, proposed_pool, revived
 from ngm.tables.column import (
     KINDS,
-    MAX_LABELS,
-    MAX_STATES,
     MEDIA,
     POOL,
     Column,
     Kind,
     Record,
-    rare_states,
 )
-from ngm.tables.dates import DateOrder, are_dates
-from ngm.tables.media import hub, reading
-from ngm.tables.proposals import as_number, media_kind, names_people, proposals, unsettled_date
-from ngm.tables.sources import Source, check_shape, decode, read_bytes
+from ngm.tables.dates import DateOrder
+from ngm.tables.media import hub
+from ngm.tables.proposals import as_number, names_people, proposals
+from ngm.tables.sources import Source, decode, read_bytes
 from ngm.tables.values import (
     Name,
     State,
-    first_non_number,
-    is_numeric,
     label,
     plain_state,
-    unsupported,
 )
 from ngm.tables.weights import Weight
 
@@ -55,7 +50,7 @@ class Schema(Record):
     @classmethod
     def infer(cls, table: pd.DataFrame) -> Self:
         """Propose each column's kind, missing codes and pooled states, from its values."""
-        _check_table(table)
+        check_table(table)
         return cls(columns=tuple(proposals(table)))
 
     @classmethod
@@ -190,7 +185,7 @@ class Schema(Record):
         if kind == "number" and old.kind != kind and not old.missing:
             return schema.with_missing(name, as_number(name, table[name]).missing)
         if kind == "category" and not old.states:
-            return schema.with_pooled(name, _pool(old.cleaned(table[name])) or old.pooled)
+            return schema.with_pooled(name, proposed_pool(old.cleaned(table[name])) or old.pooled)
         return schema
 
     def with_column(self, column: Column) -> Self:
@@ -291,7 +286,7 @@ class Schema(Record):
 
         A `needed` column is modelled though proposed to be left out, unless it names people.
         """
-        _check_table(table)
+        check_table(table)
         known = {*self.names}
         if extra := list(table.columns.difference([*known, *self.parts], sort=False)):
             raise InputError(f"The schema lacks {listing(extra)}. Infer it from this table.")
@@ -322,9 +317,9 @@ class Schema(Record):
             ):
                 yield column
             elif column.kind == "left out":
-                yield _checked(_revived(name, table[name]), table[name])
+                yield checked(revived(name, table[name]), table[name])
             else:
-                yield _checked(column, column.of(table))
+                yield checked(column, column.of(table))
 
 
 def schema_for(table: pd.DataFrame, schema: Schema | None) -> Schema:
@@ -334,70 +329,9 @@ def schema_for(table: pd.DataFrame, schema: Schema | None) -> Schema:
     return schema or Schema.infer(table)
 
 
-def _check_table(table: pd.DataFrame) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError("The table must be a pandas DataFrame. Open a file with read_table.")
-    if table.empty:
-        raise InputError("The table is empty. It needs at least one column and some rows.")
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()]
-        raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
-    if odd := [name for name in table.columns.tolist() if not isinstance(name, str | int)]:
-        raise InputError(f"Column names must be text or whole numbers. Rename {listing(odd)}.")
-    check_shape(*table.shape)
-
-
 def _states(values: Iterable[State]) -> tuple[State, ...]:
     is_list = isinstance(values, Iterable) and not isinstance(values, str)
     states = tuple(map(plain_state, values)) if is_list else ()
     if not is_list or not all(isinstance(own, str | int | float) and own == own for own in states):
         raise InputError("Give a list of labels or numbers, such as [9999] or ['unknown'].")
     return states
-
-
-def _revived(name: Name, values: pd.Series) -> Column:
-    if is_numeric(values) or are_dates(values) or unsettled_date(values):
-        return as_number(name, values)
-    if kind := media_kind(values):
-        return Column(name=name, kind=kind)
-    return Column(name=name, kind="category", pooled=_pool(values))
-
-
-def _pool(values: pd.Series) -> tuple[State, ...]:
-    """Identifiers are not pooled: a model of them should be refused, and not seem to work."""
-    can_pool = not unsupported(values) and values.nunique() <= min(MAX_LABELS, len(values) / 1.2)
-    return rare_states(values) if can_pool else ()
-
-
-def _checked(column: Column, values: pd.Series) -> Column:
-    name = column.name
-    column.check_names()
-    if values.isna().all():
-        raise InputError(f"Column '{name}' is blank in every row. Leave it out.")
-    if column.is_media:
-        return reading.checked(column, values)
-    if (problem := unsupported(values)) is not None:
-        raise InputError(f"Column '{name}' {problem}. Convert it to numbers or leave it out.")
-    if (values := column.cleaned(values)).isna().all():
-        raise InputError(f"Every value of '{name}' would be not recorded. Keep some as values.")
-    if column.kind == "number":
-        if example := unsettled_date(values):
-            raise InputError(
-                f"In column '{name}', {example} could have the day or the month first. Set the "
-                "order of its dates."
-            )
-        if cell := first_non_number(values):
-            raise InputError(f"Column '{name}' cannot be a number: {cell}. Correct that cell.")
-        return column.changed(states=())
-    if are_dates(values) and not isinstance(values.dropna().iloc[0], str):
-        raise InputError(f"Column '{name}' holds dates. Make it a number, or leave it out.")
-    if (count := values.nunique()) > MAX_STATES:
-        raise InputError(
-            f"Column '{name}' has {count:,} different values; a category can have {MAX_STATES:,}. "
-            "Group its values, or leave it out of the model and the graph."
-        )
-    listed = set(column.states)
-    unlisted = tuple(state for state in column.states_of(values) if state not in listed)
-    if column.kind == "ordered" and listed and unlisted:
-        raise InputError(f"The order of '{name}' lacks {listing(unlisted)}. List every state.")
-    return column.changed(states=column.states + unlisted)

@@ -12,7 +12,8 @@ from ngm.analysis.fidelity.result import ColumnFit
 from ngm.analysis.validation.baselines import without_sparse_blanks
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import Coding, encode
+from ngm.tables.encoding import Coding
+from ngm.tables.rows import encode
 from ngm.tables.values import as_numbers, label
 
 _BANDS, _MOST_LEVELS, _MOST_TREE_STATES = 8, 20, 250

@@ -14,7 +14,8 @@ from ngm.analysis.validation.design import Rows
 from ngm.analysis.validation.result import BASE_RATE
 from ngm.errors import InputError, listing
 from ngm.progress import OnProgress, Reporter
-from ngm.tables.encoding import FEWEST_ROWS, Coding, fit_codings
+from ngm.tables.encoding import FEWEST_ROWS, Coding
+from ngm.tables.rows import fit_codings
 from ngm.tables.schema import Schema, schema_for
 from ngm.tables.values import Name
 from ngm.tables.weights import uneven_weights

@@ -22,7 +22,7 @@ from ngm.models.neural import NGM
 from ngm.models.sampling import random_generator
 from ngm.progress import OnProgress, Progress
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import fit_codings
+from ngm.tables.rows import fit_codings
 from ngm.tables.schema import Schema, schema_for
 from ngm.tables.values import Name
 from ngm.wording import count

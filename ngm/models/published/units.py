@@ -10,7 +10,8 @@ from torch import Tensor
 from ngm.errors import InputError
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import Coding, detail_rows
+from ngm.tables.encoding import Coding
+from ngm.tables.rows import detail_rows
 
 _LEAST_PROBABILITY = 1e-4
 _HALVINGS = 30

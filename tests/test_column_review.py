@@ -170,6 +170,8 @@ def test_an_order_of_dates_that_no_cell_settles_is_asked_about():
     model = counted(table, graph, schema=schema.with_date_order("seen", "day, month, year"))
     assert model.sample(200, seed=0)["seen"].dropna().between("2021-01-01", "2021-04-03").all()
     assert ngm.score_rows(model, table, "n")["estimate"].notna().all()
+    answer = ngm.explain(model, "seen", {"n": 0})
+    assert answer.outcome.words(answer.estimate).startswith("2021-0")
     both = ngm.read_table(io.BytesIO(b"a,b\n03/04/2021,25/12/2021\n"))
     assert both["a"][0] == "2021-04-03"
 

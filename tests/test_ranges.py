@@ -94,7 +94,7 @@ def test_a_curve_with_a_range_is_the_query_at_each_point(clinic_exact):
         ({"age": Between(70, 60)}, "lower end first"),
         ({"age": Between(200, 300)}, "No row of the data has 'age' 200 to 300"),
         ({"age": Between(60.2, 60.8)}, "No row"),
-        ({"age": Between("old", None)}, "as numbers"),
+        ({"age": Between("old", None)}, "Give a number"),
         ({"age": Not(50)}, "a range"),
         ({"sex": Between("female", "male")}, "no order"),
         ({"sex": Not("female", "male")}, "No row"),

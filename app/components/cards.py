@@ -53,12 +53,12 @@ def card(
 
 
 def bulk(belief: "Belief", spread: float) -> str:
-    low, high = (plain(belief.quantile(share), spread) for share in (0.1, 0.9))
-    return f"80% of cases: {low} to {high}"
+    low, high = (plain(belief, belief.quantile(share), spread) for share in (0.1, 0.9))
+    return f"80%{'' if belief.is_date else ' of cases'}: {low} to {high}"
 
 
-def plain(value: float, spread: float) -> str:
-    return re.sub(r"\.0+$", "", text.number(value, spread))
+def plain(belief: "Belief", value: float, spread: float) -> str:
+    return re.sub(r"\.0+$", "", belief.written(value, spread))
 
 
 def size(baseline: "Belief", kind: str) -> tuple[int, int]:
@@ -109,21 +109,24 @@ def _number(
     shares, before, spread = belief.bars, baseline.bars, baseline.std
 
     def show(value: float) -> str:
-        return text.number(value, spread)
+        return belief.written(value, spread)
 
     values = list(map(float, baseline.values))
+    labels = list(map(show if belief.is_date else label, values))
     tallest = max(shares.max(), before.max())
     return {
         "histogram": np.round(shares / tallest, 3).tolist(),
         "before": np.round(before / tallest, 3).tolist() if compared else None,
-        "values": list(map(label, values)),
+        "values": labels,
         # The outer bars also hold the tails beyond them.
         "ends": [
-            ("≤ " if baseline.limits[0] < values[0] else "") + label(values[0]),
-            ("≥ " if baseline.limits[1] > values[-1] else "") + label(values[-1]),
+            ("≤ " if baseline.limits[0] < values[0] else "") + labels[0],
+            ("≥ " if baseline.limits[1] > values[-1] else "") + labels[-1],
         ],
         "summary": f"Mean {show(belief.mean)}" if finding is None else f"Given: {label(finding)}",
-        "interval": f"{show(ends[0][0])} to {show(ends[1][0])}" if ends else "",
+        "interval": f"{show(ends[0][0])} to {show(ends[1][0])}"
+        if ends and not belief.is_date
+        else "",
         "wasText": f"was {show(baseline.mean)}" if compared else "",
         "range": bulk(belief, spread) if belief.std else "",
     }

@@ -78,6 +78,7 @@ def _load_row(
         at = st.session_state["row-number"] - 1
         row = table.iloc[[at]].astype(object).iloc[0]
         evidence = model.evidence_from(row, without=outcome)
+        evidence = {name: model.coding(name).as_finding(own) for name, own in evidence.items()}
         for name, gallery in galleries.items():
             if not isinstance(evidence.pop(name, None), OneOf) and gallery is not None:
                 evidence |= {name: own} if (own := gallery.finding(at)) else {}

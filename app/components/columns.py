@@ -181,7 +181,7 @@ def _summary(project_key: str, column_key: str, _project: Project, _column: Colu
         listed = span(numbers.min(), numbers.max())
         if coding.seconds:
             first, last = coding.typed(pd.Series([numbers.min(), numbers.max()]))
-            listed = f"Dates from {first} to {last}, modelled as years with a fraction"
+            listed = f"Dates from {first} to {last}"
         if ((kept := without_strays(numbers)) != numbers).any():
             strays = text.count(int((kept != numbers).sum()), "far-out value")
             remarks.append(f"{strays} will count as if within {span(kept.min(), kept.max())}")

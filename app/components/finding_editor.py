@@ -94,6 +94,7 @@ def _range(coding: Coding, value: Finding | None, on_change: OnChange) -> None:
 
     def changed(_: Finding | None) -> None:
         ends = [st.session_state[_number_key(coding, end)] for end in ("from", "up to")]
+        ends = [end.strip() or None if isinstance(end, str) else end for end in ends]
         on_change(None if ends == [None, None] else Between(*ends))
 
     columns = st.container(key=f"range-{hash(coding.column.name)}").columns(2, gap="xsmall")
@@ -103,13 +104,23 @@ def _range(coding: Coding, value: Finding | None, on_change: OnChange) -> None:
 
 
 def _number_key(coding: Coding, end: str) -> str:
-    return f"finding:number:{end}:{coding.column.name!r}"
+    return f"finding:{'date' if coding.seconds else 'number'}:{end}:{coding.column.name!r}"
 
 
 def _number(coding: Coding, end: str, value: Finding | None, on_change: OnChange) -> None:
     name, bins = coding.column.name, coding.bins
     assert bins is not None
     key = _number_key(coding, end)
+    if coding.seconds:  # typed, since a calendar could not take a time
+        st.session_state[key] = own if isinstance(own := coding.as_finding(value), str) else ""
+        st.text_input(
+            f"{text.unmarked(name)} {end}".strip(),
+            placeholder=end or f"Such as {coding.written(bins.means[coding.size // 2], 0)}",
+            label_visibility="collapsed",
+            key=key,
+            on_change=lambda: on_change(st.session_state[key].strip() or None),
+        )
+        return
     st.session_state[key] = float(value) if isinstance(value, int | float) else None
     st.number_input(
         f"{text.unmarked(name)} {end}".strip(),

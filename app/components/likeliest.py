@@ -33,7 +33,7 @@ def show(model: "Model", evidence: dict[Name, Finding], do: dict[Name, Finding])
             alone = f"{text.percent(belief.not_recorded)} chance"
         elif belief.is_number:
             spread = Outcome.of(model.coding(name)).spread
-            words, alone = cards.plain(value, spread), cards.bulk(belief, spread)
+            words, alone = cards.plain(belief, value, spread), cards.bulk(belief, spread)
         else:
             alone = f"{text.percent(belief.bars[list(belief.values).index(value)])} chance"
         rows.append((str(name), words, alone))

@@ -48,7 +48,7 @@ def show_bars() -> None:
         gallery = galleries.get(name)
         value = gallery.finding(rows[name][bar]) if gallery else baseline[name].values[bar]
         if value is not None:
-            findings.toggle(name, value)
+            findings.toggle(name, model.coding(name).as_finding(value))
 
     given = evidence | do
     beliefs = model.beliefs(evidence, do) if given else baseline

@@ -45,7 +45,8 @@ class Matches:
             coding, cell = model.codings[variable], question.findings.cells[variable, 0]
             if variable in question.numbers:
                 finding = _near(question.numbers[variable], Outcome.of(coding))
-                widened |= {name: finding} if finding.low != finding.high else {}
+                ends = (coding.as_finding(end) for end in finding.ends(name))
+                widened |= {name: Between(*ends)} if finding.low != finding.high else {}
             if coding.bins is not None and isinstance(finding, Between):
                 low, high = finding.ends(name)
                 flags[name] = pd.Series(as_numbers(table[name])).between(low, high).to_numpy()

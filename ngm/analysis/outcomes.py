@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError, listing
+from ngm.tables.dates import SECONDS_A_DAY, SECONDS_A_YEAR
 from ngm.tables.encoding import Coding
 from ngm.tables.values import Name, State, label
 from ngm.wording import number, percent
@@ -76,7 +77,7 @@ class Outcome:
     def words(self, value: float) -> str:
         if math.isnan(value):
             return "–"
-        return number(value, self.spread / 2) if self.is_number else percent(value)
+        return self.coding.written(value, self.spread / 2) if self.is_number else percent(value)
 
     def span(self, low: float, high: float) -> str:
         return "" if math.isnan(low) else f"{self.words(low)} to {self.words(high)}"
@@ -85,7 +86,10 @@ class Outcome:
         """A difference with its sign; between chances, in percentage points."""
         if math.isnan(value):
             return "–"
-        size = self.words(abs(value))
+        size = number(abs(value), self.spread / 2)
+        if self.coding.seconds:
+            days = abs(value) * SECONDS_A_YEAR / SECONDS_A_DAY
+            return f"{'+' if value > 0 else '−'}{days:,.{int(days < 10)}f} days"
         if not self.is_number:
             decimals = 0 if abs(value) >= 0.0995 else 1 if self.base_rate > 0.01 else 2
             size = f"{100 * abs(value):.{decimals}f}"

@@ -42,6 +42,15 @@ class Belief:
         return among_recorded(self._cells) if self.not_recorded else self._cells[:-1]
 
     @property
+    def is_date(self) -> bool:
+        """Its figures are then years with a fraction."""
+        return bool(self._coding.seconds)
+
+    def written(self, value: float, spread: float) -> str:
+        """One of a number's figures for reading: rounded, or as a date."""
+        return self._coding.written(value, spread)
+
+    @property
     def is_number(self) -> bool:
         return self._coding.bins is not None
 

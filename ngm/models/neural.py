@@ -126,7 +126,10 @@ class NGM(Model):
         sampler = None
         if tables is None and len(codings) <= MOST_VARIABLES:
             sampler = Sampler(codings, structure)
-            sampler.learn(findings, sampling, rng, reporter.every(_SAMPLER_STEPS_AS_ONE))
+            with usable_device(device):
+                pupil = Sampler(codings, structure)
+            progress = reporter.every(_SAMPLER_STEPS_AS_ONE)
+            sampler.load_state_dict(pupil.learn(findings, sampling, rng, progress))
         reporter.finish()
         settings = _Settings(
             description=description,

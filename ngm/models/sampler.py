@@ -56,18 +56,21 @@ class Sampler(Learner):
 
     def learn(
         self, rows: Findings, plan: Plan, rng: np.random.Generator, on_progress: OnProgress
-    ) -> None:
+    ) -> dict[str, Tensor]:
+        """The weights to keep."""
         self._initialise(torch_generator(rng))
         folds = Folds.draw(rows, 1, rng)
         questions = training_questions(rows, folds.training, plan.batch, rng)
         held_out, reporter = HeldOut(rows, folds.held_out, rng), Reporter(plan.steps, on_progress)
-        self.load_state_dict(train(self, questions, held_out, plan, reporter))
+        return train(self, questions, held_out, plan, reporter)
 
     @torch.no_grad()
     def _initialise(self, generator: torch.Generator) -> None:
         self.projections.initialise(generator)
         fan_in = _CODE * (1 + self._before.sum(2, keepdim=True))
-        self.first.copy_(torch.randn(self.first.shape, generator=generator) * 0.5 / fan_in.sqrt())
+        self.first.copy_(torch.randn(self.first.shape, generator=generator) * 0.5).div_(
+            fan_in.sqrt()
+        )
         self.bias.copy_(0.3 * torch.randn(self.bias.shape, generator=generator))
 
     def objective(self, questions: Questions) -> Tensor:

@@ -133,6 +133,8 @@ def _summary(coding: Coding) -> str:
         return f"{size:,} numbers, modelled as {len(coding.reduction.offsets)}"
     if coding.bins is not None:
         column = Outcome.of(coding)
+        if coding.seconds:
+            return f"Dates around {column.words(column.base_rate)}"
         mean, spread = (number(x, column.spread) for x in (column.base_rate, column.spread))
         return f"Mean {mean}, standard deviation {spread}"
     shares = coding.shares

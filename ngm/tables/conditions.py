@@ -86,7 +86,9 @@ def _number(end: State, name: object) -> float:
     if isinstance(end, Real):
         return float(end)
     if math.isnan(year := as_years(pd.Series([end], dtype=object))[0]):
-        raise InputError(f"'{name}' holds numbers. Give the ends of its range as numbers.")
+        raise InputError(
+            f"'{end}' cannot end a range of '{name}'. Give a number, or a date like 2021-12-25."
+        )
     return float(year)
 
 

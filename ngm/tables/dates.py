@@ -66,6 +66,13 @@ def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
     return dates.dt.strftime(f"%Y-%m-%d{clock}")
 
 
+def written(year: float, unit: int) -> str:
+    """`from_years` for one value, as text."""
+    seconds = round((year - 1970) * SECONDS_A_YEAR / unit) * unit
+    letters = {SECONDS_A_DAY: 10, 60: 16}.get(unit)
+    return str(np.datetime64(seconds, "s")).replace("T", " ")[:letters]
+
+
 def readings(
     cells: "pd.Series[str]", chosen: DateOrder | None = None
 ) -> dict[DateOrder, "pd.Series[str]"]:

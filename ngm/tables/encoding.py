@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -280,10 +280,18 @@ class Coding(Record):
         return self.bins.quantile(np.eye(1, self.size, cell)[0], 0.5)
 
     def written(self, value: float, spread: float) -> str:
-        """A number with the decimals that matter at this spread, or its date."""
+        """A number with the decimals that matter at this spread, or its date.
+
+        A date has its time only where the spread is less than a day.
+        """
         if not self.seconds:
             return number(value, spread)
-        return dates.from_years(pd.Series([value]), self.seconds, "str")[0]
+        is_coarse = spread * dates.SECONDS_A_YEAR > dates.SECONDS_A_DAY
+        return dates.written(value, self.seconds)[: 10 if is_coarse else None]
+
+    def as_finding(self, value: Any) -> Any:
+        """A year with a fraction as its date; anything else as it is."""
+        return self.written(value, 0) if self.seconds and isinstance(value, float) else value
 
     def typed(self, values: pd.Series) -> pd.Series:
         """The values in the column's own type, unless it cannot hold them."""

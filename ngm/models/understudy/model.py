@@ -92,9 +92,9 @@ class Understudy(Model):
         codings = description.codings
         plan, width = _plan(len(findings), len(codings)), int(np.clip(3 * len(codings), 50, 256))
         folds = Folds.draw(findings, plan.members, rng)
-        network = MaskedNetwork(codings, plan.members, width)
+        with usable_device(device):  # its constants must be made there too
+            network = MaskedNetwork(codings, plan.members, width)
         network.initialise(torch_generator(rng))
-        network.to(usable_device(device))
 
         held_out = HeldOut(findings, folds.held_out, rng)
         questions = training_questions(findings, folds.training, plan.batch, rng)

@@ -75,17 +75,20 @@ def test_twenty_kills_lose_nothing(tmp_path, workspace, project, asia_table, asi
     chance, saved = random.Random(0), set()
     large = Project.create(workspace, "large", asia_table)
     large.add_graph(asia_table, asia.graph, "uploaded")
-    job, saving = large.train(asia_table), [sys.executable, "-c", SAVING, project.folder]
+    jobs, saving = [large.train(asia_table)], [sys.executable, "-c", SAVING, project.folder]
 
     def running():
-        status = job.status()
-        if status.state == "failed":
-            job.resume()
+        """The status of a job that has work left."""
+        if (status := jobs[-1].status()).state == "failed":
+            jobs[-1].resume()
+        elif status.state == "done":
+            jobs[-1].cancel()  # its check
+            jobs.append(large.train(asia_table))
         return status
 
     for turn in range(20):
         if turn in (6, 13):  # most kills would otherwise find the worker still starting
-            wait_until(lambda turn=turn: running().fraction > turn / 25)
+            wait_until(lambda turn=turn: running().fraction > turn / 40)
         victims = [browser.start_server(workspace, tmp_path, browser.free_port())]
         if turn % 4 == 0:
             victims.append(pages := subprocess.Popen(saving, stdout=subprocess.PIPE, text=True))
@@ -94,19 +97,16 @@ def test_twenty_kills_lose_nothing(tmp_path, workspace, project, asia_table, asi
         for process in victims:
             process.kill()
             saved.update((process.communicate()[0] or "").split("\n")[:-1])
-        wait_until(lambda: running() and kill_worker(job))
-        wait_until(lambda: not is_held(job.folder / "worker.lock"))
+        wait_until(lambda: running() and kill_worker(jobs[-1]))
         for own in Project.all_in(workspace):
             assert len(own.table()) == own.record().rows and not own.tasks(damaged=True)
         assert saved <= set(project.cases.notebook().scenarios)
 
-    running()
-    wait_until(lambda: not job.status().is_running)
-    job.cancel()
-    answered, expected = (
-        m.predict(asia_table, "lung") for m in (ngm.load(job.model_path), asia_model)
-    )
-    assert answered.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-4)
+    wait_until(lambda: running() and len(jobs) > 1)
+    jobs[-1].delete()
+    models = ngm.load(jobs[0].model_path), asia_model
+    answered, expected = (model.predict(asia_table, "lung").to_numpy() for model in models)
+    assert answered == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

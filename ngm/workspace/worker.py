@@ -27,8 +27,8 @@ def main(folder: Path, alongside: int) -> None:
     since_ns = (folder / marks.ORDER).stat().st_mtime_ns
     threading.Thread(target=_end_when_deleted, args=[folder], daemon=True).start()
     with lock(folder / marks.LOCK):
-        (folder / marks.LAUNCHED).unlink(missing_ok=True)
         (folder / marks.PROCESS).write_text(str(os.getpid()))
+        (folder / marks.LAUNCHED).unlink(missing_ok=True)
         queue = queue_folder(folder.parents[3])
         turn = Turn(queue, folder / marks.WAITING, lambda: marks.is_cancelled(folder))
         others = max(alongside, turn.take(since_ns))

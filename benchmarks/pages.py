@@ -95,7 +95,7 @@ def clicks(workspace: Path, seed: int) -> None:
         job.delete()
         for _ in range(4):
             (tab := browser.Dashboard(ui.page.context.new_page())).page.goto(ui.page.url)
-            tab.sees("Everyone in the table")
+            tab.sees("Chance of")
         ui.page.bring_to_front()
         time_clicks(ui, "List view with five tabs")
 

@@ -8,6 +8,8 @@ import torch
 
 import ngm
 from ngm.models import neural, training
+from ngm.models.published import learning
+from ngm.models.understudy import model as understudy
 
 
 class Stepped(Exception):
@@ -33,7 +35,8 @@ def test_a_training_step_stays_on_its_device(kind, monkeypatch):
 
     # What needs values, which that device does not have.
     monkeypatch.setattr(training.HeldOut, "losses", lambda *_: np.zeros((1, 1)))
-    monkeypatch.setattr(training, "snapshot", lambda _: {})
+    for module in (training, learning, understudy):
+        monkeypatch.setattr(module, "snapshot", lambda _: {})
     monkeypatch.setattr(training, "_optimiser", optimiser)
     if kind == "sampler":
         monkeypatch.setattr(neural, "train", lambda *_: {})

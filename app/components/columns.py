@@ -38,11 +38,12 @@ def review(project: Project, record: ProjectRecord) -> None:
     key = f"columns:{project.folder.name}:{revision}"
     proposed = (c for c in schema.left_out if not schema.is_chosen(c.name))
     unsettled = [c for c in proposed if "dates" in c.reason and unsettled_date(table[c.name])]
+    questions = st.container()  # always there, so that what follows keeps its place
     for column in unsettled[:_MOST_QUESTIONS]:
-        with st.container(border=True):
+        with questions.container(border=True):
             column_editor.ask_date_order(column, table[column.name], f"{key}:{column.name}", save)
 
-    with st.container():
+    with questions:
         media_setup.show_offers(project, record)
 
     with st.container(horizontal=True, vertical_alignment="center"):

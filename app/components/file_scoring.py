@@ -27,10 +27,11 @@ def show(project: str, key: str, model: "Model", outcome: Outcome) -> None:
     state = st.session_state.setdefault(f"scoring:{project}", {})
 
     def keep(upload: UploadedFile, /, **options: Any) -> None:
-        rows = ngm.read_table(upload, schema=model.schema, **options)
-        for file in filter(None, (upload, options.get("catalog"))):
-            file.seek(0)
-        written = ngm.read_table(upload, schema=model.schema, as_written=True, **options)
+        rows = written = ngm.read_table(upload, schema=model.schema, **options)
+        if rows.attrs["notes"]:  # otherwise every cell was taken literally
+            for file in filter(None, (upload, options.get("catalog"))):
+                file.seek(0)
+            written = ngm.read_table(upload, schema=model.schema, as_written=True, **options)
         state["to-score"], state["scored"] = (upload.name, rows, written), (None, None)
 
     help_text = "A table with some or all of the model's columns."

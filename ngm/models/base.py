@@ -30,7 +30,7 @@ from ngm.storage import write_atomically
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Column, Record
 from ngm.tables.conditions import Finding, OneOf
-from ngm.tables.encoding import BLANK, INVALID, UNKNOWN, Coding, Findings
+from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
 from ngm.tables.rows import checksum, fit_codings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
@@ -171,18 +171,17 @@ class Model(ABC):
         inquiry, variables = Inquiry(self, [question]), range(len(self.codings))
         errors = LazyErrors(inquiry, variables)
         beliefs = Beliefs()
-        doubts, is_unknown = inquiry.doubts[0], (question.findings.cells[:, 0] == UNKNOWN).tolist()
+        doubts = inquiry.doubts[0]
         for variable, cells in enumerate(inquiry.cells(variables)):
             step = question.steps.get(variable)
-            is_known = question.knows(variable) if step else not is_unknown[variable]
             beliefs[self.codings[variable].column.name] = Belief(
                 step.narrowed if step else self.codings[variable],
-                cells[0] / cells.sum() if is_known and step else cells[0],
+                cells[0] / cells.sum() if step and question.knows(variable) else cells[0],
                 question.numbers.get(variable),
                 functools.partial(errors.of, variable),
                 inquiry.unsupported(variable)[0] if doubts else 0,
             )
-        beliefs.problems = [doubt.message for doubt in inquiry.doubts[0]]
+        beliefs.problems = [doubt.message for doubt in doubts]
         return beliefs
 
     def check_evidence(self, evidence: Evidence, do: Evidence | None = None) -> None:

@@ -93,7 +93,7 @@ def _fitted(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], dict[Nam
 
 def _outline(values: pd.Series) -> Floats:
     """`[row, feature]`: a few standardised principal components, for another vector to predict."""
-    fits, _, vectors = unpacked(values, max(1, *map(length_of, values.dropna().head(1)), 1))
+    fits, _, vectors = unpacked(values, max([1, *map(length_of, values.dropna().head(1))]))
     if fits.sum() < FEWEST_ROWS:
         return np.zeros((len(values), 0))
     scores = (centred := vectors - vectors.mean(0)) @ leading_axes(centred, _AXES_OF_OTHER_VECTORS)

@@ -1,7 +1,6 @@
 """A project's notes and pictures as vectors. They are encoded once, and kept with thumbnails."""
 
 import hashlib
-import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from ngm.tables.files import read_table
 from ngm.tables.media import hub, pictures
 from ngm.tables.schema import Schema
 from ngm.workspace.folder import modified_ns
+from ngm.workspace.records import as_parquet
 
 PLACE = "media"
 _ROWS_AT_ONCE = {"text": 512, "image": 64}
@@ -79,8 +79,7 @@ class MediaStore:
         with writing(self.project):
             (self.project / PLACE).mkdir(mode=0o700, exist_ok=True)
         whole = pd.concat([part.astype(object).where(part.notna(), None) for part in found])
-        whole.to_parquet(file := io.BytesIO(), index=False, write_page_checksum=True)
-        write_atomically(self.path(column), file.getvalue())
+        write_atomically(self.path(column), as_parquet(whole))
 
 
 def _encoded(schema: Schema) -> list[Column]:

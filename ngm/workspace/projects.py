@@ -43,6 +43,7 @@ from ngm.workspace.records import (
     SearchOrder,
     SynthesisOrder,
     ValidationOrder,
+    as_parquet,
     forget_records,
     read_shared,
     write_record,
@@ -83,7 +84,7 @@ class Project:
             **more,
         )
         with new_item(workspace / "projects") as (draft, folder):
-            write_atomically(draft / _TABLE, _as_parquet(table))
+            write_atomically(draft / _TABLE, as_parquet(table))
             write_record(record.with_graphs(list(graphs)), draft / _RECORD)
         return cls(folder)
 
@@ -324,7 +325,7 @@ class Project:
         touch(job.model_path)
 
     def validate(self, order: ValidationOrder, test: pd.DataFrame | None = None) -> ValidationJob:
-        files = {} if test is None else {ValidationJob.TEST_FILE: _as_parquet(test)}
+        files = {} if test is None else {ValidationJob.TEST_FILE: as_parquet(test)}
         return ValidationJob.start(self.folder, order, files=files)
 
     def validations(self) -> list[ValidationJob]:
@@ -378,8 +379,3 @@ def is_current(order: Order, project: ProjectRecord) -> bool:
     """Whether a model was trained on the project's present columns and on one of its graphs."""
     has_graph = any(order.graph.structure == graph.structure for graph in project.graphs)
     return has_graph and order.columns.models_like(project.columns)
-
-
-def _as_parquet(table: pd.DataFrame) -> bytes:
-    """With checksums, so that a damaged cell cannot pass for data."""
-    return table.to_parquet(index=False, write_page_checksum=True)

@@ -1,4 +1,4 @@
-"""The JSON records of a workspace."""
+"""The records of a workspace, and how they and its tables are stored."""
 
 import contextlib
 import functools
@@ -234,3 +234,8 @@ def _reading(path: Path, remedy: str) -> Iterator[None]:
 
 def write_record(record: Record, path: Path) -> None:
     write_atomically(path, record.model_dump_json().encode())
+
+
+def as_parquet(table: pd.DataFrame) -> bytes:
+    """With checksums, so that a damaged cell cannot pass for data."""
+    return table.to_parquet(index=False, write_page_checksum=True)

@@ -1,4 +1,6 @@
-"""PyTorch's meta device, like a GPU, refuses a tensor that was left on the CPU."""
+"""Training, scoring and sampling on another device give what the CPU gives."""
+
+import io
 
 import networkx as nx
 import numpy as np
@@ -7,41 +9,73 @@ import pytest
 import torch
 
 import ngm
-from ngm.models import neural, training
+from ngm.models import devices, training
 from ngm.models.published import learning
 from ngm.models.understudy import model as understudy
+from other_device import NAME, other_device
+
+GRAPH = nx.DiGraph([("a", "b"), ("c", "b"), ("a", "scan")])
 
 
-class Stepped(Exception):
-    pass
+@pytest.fixture
+def table(monkeypatch):
+    """With it, every training takes a few steps."""
 
+    def briefly(network, questions, plan, *rest):
+        return descend(network, questions, plan.model_copy(update={"steps": 2}), *rest)
 
-@pytest.mark.parametrize("kind", ["NGM", "sampler", "Understudy", "PublishedNGM"])
-def test_a_training_step_stays_on_its_device(kind, monkeypatch):
-    rng, seen = np.random.default_rng(0), set()
+    descend = training.descend
+    for module in (training, learning):
+        monkeypatch.setattr(module, "descend", briefly)
+    monkeypatch.setattr(understudy, "_PENALTY_WEIGHTS", (100.0,))
+    monkeypatch.setattr(devices, "FEWEST_ROWS", 100)
+    rng = np.random.default_rng(0)
     table = pd.DataFrame({"a": rng.integers(3, size=200), "b": [None, *rng.normal(size=199)]})
-    table = table.assign(c=rng.integers(2, size=200), scan=list(rng.normal(size=(200, 5))))
+    return table.assign(c=rng.integers(2, size=200), scan=list(rng.normal(size=(200, 5))))
 
-    def optimiser(network, _):
-        weights = list(network.parameters())
 
-        def step():
-            seen.update(weight.grad.device.type for weight in weights if weight.grad is not None)
-            raise Stepped
+def test_the_stand_in_keeps_the_rules_of_a_gpu():
+    with other_device():
+        away = torch.ones(2).to(NAME)
+        assert (away * 2).cpu().tolist() == [2, 2]
+        with pytest.raises(RuntimeError, match="two devices"):
+            away + torch.ones(2)
+        with pytest.raises((RuntimeError, TypeError)):
+            away.numpy()
 
-        own = torch.optim.SGD(weights)
-        own.step = step
-        return own
 
-    # What needs values, which that device does not have.
-    monkeypatch.setattr(training.HeldOut, "losses", lambda *_: np.zeros((1, 1)))
-    for module in (training, learning, understudy):
-        monkeypatch.setattr(module, "snapshot", lambda _: {})
-    monkeypatch.setattr(training, "_optimiser", optimiser)
-    if kind == "sampler":
-        monkeypatch.setattr(neural, "train", lambda *_: {})
-        monkeypatch.setattr(neural.Network, "load_state_dict", lambda *_: None)
-    graph = nx.DiGraph([("a", "b"), ("c", "b"), ("a", "scan")])
-    with pytest.raises(Stepped):
-        getattr(ngm, kind, ngm.NGM).fit(table, graph, device="meta")
-    assert seen == {"meta"}
+@pytest.mark.parametrize("kind", ["NGM", "Understudy", "PublishedNGM"])
+def test_a_model_from_another_device_opens_on_the_cpu(table, kind):
+    fit = getattr(ngm, kind).fit
+    with other_device() as device:
+        content = fit(table, GRAPH, device=NAME).to_bytes()
+    assert device.products
+    opened, expected = ngm.load(io.BytesIO(content), "cpu"), fit(table, GRAPH, device="cpu")
+    pd.testing.assert_frame_equal(
+        opened.predict(table, "b"), expected.predict(table, "b"), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("kind", ["NGM", "Understudy"])
+def test_many_rows_are_scored_and_drawn_on_the_device(table, kind):
+    model = getattr(ngm, kind).fit(table, GRAPH, device="cpu")
+    works = [
+        lambda: model.predict(table.drop(columns="c"), "a"),
+        lambda: ngm.score_rows(model, table, "b"),
+        lambda: model.sample(200, seed=0),
+        lambda: model.sample(200, {"b": 0.5}, seed=0),
+    ]
+    expected = [work() for work in works]
+    with other_device() as device:
+        model.to(NAME).query({"a": 1})
+        assert not device.products  # one row is quicker where it is
+        for work, result in zip(works, expected, strict=True):
+            before = device.products
+            pd.testing.assert_frame_equal(work(), result, atol=1e-5)
+            assert device.products > before
+
+
+def test_auto_passes_over_a_card_that_does_not_work(monkeypatch):
+    expected = "cuda" if torch.cuda.is_available() else "cpu"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert devices.usable_device("auto").type == expected

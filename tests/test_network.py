@@ -7,7 +7,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ngm.models import hearing
 from ngm.models.network import Network
+from ngm.models.optimiser import orthogonalised
 from ngm.models.preparation import prepare
 from ngm.models.sweeps import Route, sweep
 from ngm.models.wiring import Schedule, Wiring
@@ -57,3 +59,32 @@ def test_the_written_out_gradient_matches_finite_differences():
     weights = [weight for part in network.neighbourhoods for weight in part.relay_weights()]
     inputs = [tensor.double().requires_grad_() for tensor in (states, *weights)]
     assert torch.autograd.gradcheck(lambda s, *w: sweep(s, route, w), inputs, fast_mode=True)
+
+
+def test_mixing_in_parts_is_a_plain_product_with_its_gradient(monkeypatch):
+    monkeypatch.setattr(hearing, "_VALUES_IN_CACHE", 1)
+    generator = torch.Generator().manual_seed(2)
+    sources = torch.randint(5, (9, 3), generator=generator)
+    gates = torch.randint(2, (9, 3, 1, 4), generator=generator).double()
+    states, weights = (
+        torch.randn(shape, generator=generator).double().requires_grad_()
+        for shape in ((5, 2, 4), (9, 6, 6))
+    )
+
+    def mixed(states, weights):
+        return hearing.mix(states, hearing.Blankets(sources, gates), weights)
+
+    assert torch.allclose(mixed(states, weights), weights @ (states[sources] * gates).flatten(1, 2))
+    assert torch.autograd.gradcheck(mixed, (states, weights), fast_mode=True)
+
+
+def test_an_orthogonal_step_keeps_the_directions_and_evens_their_sizes():
+    gradients = torch.randn(3, 6, 20, generator=torch.Generator().manual_seed(3))
+    gradients[:, 0] *= 10
+    gradients[..., -1] = 0
+    left, _, right = torch.linalg.svd(gradients, full_matrices=False)
+    steps = orthogonalised(gradients)
+    sizes = left.mT @ steps @ right.mT
+    assert torch.allclose(sizes, sizes.diagonal(0, 1, 2).diag_embed(), atol=1e-4)
+    assert ((sizes.diagonal(0, 1, 2) - 1).abs() < 0.35).all()
+    assert not steps[..., -1].any()

@@ -62,6 +62,7 @@ def predict(
     sheet: o.Sheet = None,
     catalog: o.Catalog = None,
     pictures: o.Pictures = None,
+    device: o.Device = "auto",
     as_json: o.Json = False,
 ) -> None:
     """Add an estimate and its interval to each row of a table."""
@@ -72,7 +73,7 @@ def predict(
     from ngm.tables.export import writer_for
 
     output.check_target(out, [model, table], _TABLES)
-    own = ngm.load(model)
+    own = ngm.load(model, device)
     coding = own.coding(inputs.column(outcome, own.schema.names))
     asked = Outcome.of(coding, state and inputs.state(state, coding.column.states))
     rows = ngm.read_table(table, sheet=sheet, catalog=catalog, schema=own.schema)
@@ -114,6 +115,7 @@ def sample(
     out: Annotated[Path | None, o.out(_TO_FILE)] = None,
     do: o.Do = None,
     seed: o.Seed = 0,
+    device: o.Device = "auto",
     as_json: o.Json = False,
 ) -> None:
     """Draw synthetic rows, all with any findings that are given."""
@@ -122,7 +124,7 @@ def sample(
     from ngm.tables.export import writer_for
 
     output.check_target(out, [model], _TABLES)
-    own = ngm.load(model)
+    own = ngm.load(model, device)
     evidence, done = inputs.findings(own, findings), inputs.findings(own, do)
     if out is not None:
         with output.progress("Drawing rows") as show:

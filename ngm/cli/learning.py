@@ -138,7 +138,7 @@ def fit(
     catalog: o.Catalog = None,
     pictures: o.Pictures = None,
     seed: o.Seed = 0,
-    device: Annotated[str, Option(metavar="NAME", help="Such as cuda.")] = "cpu",
+    device: o.Device = "auto",
     as_json: o.Json = False,
 ) -> None:
     """Train a model, and save it. Under torchrun, the processes share the work."""

@@ -60,6 +60,9 @@ Level = Annotated[float, Option(metavar="SHARE", help="The level of the interval
 State = Annotated[
     str | None, Option(metavar="LABEL", help="The outcome's state. Default: the rarer one.")
 ]
+Device = Annotated[
+    str, Option(metavar="NAME", help="cpu, cuda, or auto for CUDA where there is a card.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Port = Annotated[
     int | None, Option(min=1, max=65535, metavar="N", help="Default: the first free from 8501.")

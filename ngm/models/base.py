@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import networkx as nx
 import numpy as np
@@ -19,6 +19,7 @@ from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
 from ngm.models.beliefs import Belief, Beliefs, among_recorded
 from ngm.models.completion import likeliest
+from ngm.models.devices import AUTO, Device, usable_device
 from ngm.models.file import pack
 from ngm.models.inputs import Evidence, InputReader
 from ngm.models.questions import Inquiry, LazyErrors
@@ -64,6 +65,12 @@ class Model(ABC):
         self.codings = description.codings
         self.support = support
         self.inputs = InputReader(self.codings, description.left_out, description.structure)
+        self.device: Device = AUTO
+
+    def to(self, device: Device) -> Self:
+        """From now on, a network scores and draws many rows on this device. Returns the model."""
+        self.device = device if device == AUTO else usable_device(device)
+        return self
 
     @abstractmethod
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:

@@ -9,10 +9,10 @@ from ngm.tables.bins import Floats
 from ngm.tables.encoding import Findings
 
 
-def for_members(findings: Findings, members: int) -> tuple[Tensor, Tensor]:
+def for_members(findings: Findings, members: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """`[variable, member, row]` cells and positions."""
     cells, positions = (
-        torch.tensor(array)[:, None].expand(-1, members, -1)
+        torch.tensor(array, device=device)[:, None].expand(-1, members, -1)
         for array in (findings.cells, findings.positions)
     )
     return cells, positions
@@ -23,5 +23,5 @@ def in_batches(
 ) -> list[Floats]:
     """Each target's `[..., row, cell]` answers, worked out for so many rows at a time."""
     starts = range(0, len(findings), rows)
-    batches = [answer(findings.take(slice(start, start + rows))) for start in starts]
+    batches = [[own.cpu() for own in answer(findings.take(slice(at, at + rows)))] for at in starts]
     return [torch.cat(parts, -2).numpy() for parts in zip(*batches, strict=True)]

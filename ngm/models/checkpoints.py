@@ -18,6 +18,7 @@ from ngm.storage import replacing
 
 SECONDS_BETWEEN_SAVES = 3.0
 _MOST_OF_THE_TIME = 0.02
+_CONTENTS = b"2"  # another release's checkpoint has another name, so its fit starts again
 
 _stem: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
@@ -38,7 +39,7 @@ class Checkpoint:
     def __init__(self, start: Iterable[Tensor]) -> None:
         self._path, self._next = _stem.get(), time.monotonic() + SECONDS_BETWEEN_SAVES
         if self._path is not None:
-            digest = hashlib.sha256()
+            digest = hashlib.sha256(_CONTENTS)
             for tensor in start:
                 digest.update(tensor.detach().cpu().numpy().tobytes())
             self._path = self._path.with_name(f"{self._path.name}-{digest.hexdigest()[:32]}")

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, silu
 
 from ngm.models.batches import for_members, in_batches
+from ngm.models.hearing import Blankets, mix
 from ngm.models.masking import Questions
+from ngm.models.optimiser import Pace
 from ngm.models.projections import Everyone, Projections
 from ngm.models.sweeps import Route, sweep
 from ngm.models.training import Learner
@@ -61,20 +63,23 @@ class Neighbourhoods(nn.Module):
 
     def read(self, states: Tensor, gates: Tensor | None, units: Tensor | slice) -> Tensor:
         """`[unit, feature, row]` features of the units' blankets: hidden units, then linear."""
-        sources = self.bucket.sources[units, 1:]
-        heard = states.index_select(0, sources.flatten()).unflatten(0, sources.shape)
-        if gates is not None:
-            heard = heard * gates[units, 1:]
-        bias = self.readout_bias[units]
-        mixed = torch.baddbmm(
-            pad(bias, (0, 0, 0, _STATE)), self.readout_in[units], heard.flatten(1, 2)
+        blankets = Blankets(
+            self.bucket.sources[units, 1:], None if gates is None else gates[units, 1:]
         )
+        mixed, bias = mix(states, blankets, self.readout_in[units]), self.readout_bias[units]
         hidden, linear = mixed.split([_READOUT_UNITS, _STATE], 1)
-        return torch.cat([silu(hidden) - silu(bias), linear], 1)
+        return torch.cat([silu(hidden + bias) - silu(bias), linear], 1)
 
 
 class Network(Learner):
     """An ensemble of message-passing networks on one graph, evaluated as one batch."""
+
+    pace = Pace(
+        learning_rate=0.03,
+        momentum=0.8,
+        orthogonal=("relay_in", "readout_in"),
+        faster=dict.fromkeys(["encoder", "quirks", "relay_bias", "readout_bias"], 2),
+    )
 
     def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
         super().__init__()
@@ -114,14 +119,14 @@ class Network(Learner):
                 answers = (answer.numpy() for answer in self._conditionals(findings, targets))
                 self._last = key, (known := dict(zip(targets, answers, strict=True)))
             return [known[target].copy() for target in targets]
-        rows = max(256, _VALUES_PER_BATCH // self._units)
+        rows = max(256, _VALUES_PER_BATCH // self._units) * (1 if self.device.type == "cpu" else 16)
         return in_batches(lambda part: self._conditionals(part, targets), findings, rows)
 
     def _conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Tensor]:
-        cells, positions = for_members(findings, self.members)
+        cells, positions = for_members(findings, self.members, self.device)
         encoded = self._encode(cells, positions)
         states, gates = self._pass_messages(encoded, cells != UNKNOWN, cells == BLANK, targets)
-        wanted = torch.zeros(self._units, dtype=torch.bool)
+        wanted = torch.zeros(self._units, dtype=torch.bool, device=self.device)
         wanted[self.wiring.unit_of[list(targets)]] = True
         features = self._read(states, gates, wanted)
         place = wanted.cumsum(0) - 1

@@ -7,12 +7,12 @@ from typing import Self
 import networkx as nx
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
 from ngm.models.base import Description, Model
+from ngm.models.devices import AUTO, Device, Placed, usable_device
 from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families
 from ngm.models.masking import hide, training_questions
@@ -26,7 +26,6 @@ from ngm.models.training import (
     Plan,
     torch_generator,
     train,
-    usable_device,
 )
 from ngm.models.uncertainty.networks import network_errors
 from ngm.models.uncertainty.noise import of_trend
@@ -61,6 +60,14 @@ class _Settings(Record):
         given = self.description.structure
         return given if self.keeps_hidden else given.without_hidden(len(self.description.codings))
 
+    def network(self) -> Network:
+        """Untrained, like `sampler`."""
+        wiring = Wiring(self.structure, self.schedule, self.plan.members)
+        return Network(self.description.codings, wiring)
+
+    def sampler(self) -> Sampler:
+        return Sampler(self.description.codings, self.structure)
+
 
 class NGM(Model):
     """A Neural Graphical Model, trained on the kind of query that it will be asked.
@@ -85,9 +92,10 @@ class NGM(Model):
         """Use `NGM.fit` or `ngm.load`."""
         super().__init__(settings.description, support)
         self._settings = settings
-        self.network = network.eval().requires_grad_(False)
+        self._network = Placed(network, settings.network)
+        self.network = network
         self._tables = tables
-        self._sampler = sampler
+        self._sampler = None if sampler is None else Placed(sampler, settings.sampler)
 
     @classmethod
     def fit(
@@ -98,20 +106,26 @@ class NGM(Model):
         schema: Schema | None = None,
         seed: int = 0,
         on_progress: OnProgress | None = None,
-        device: str | torch.device = "cpu",
+        device: Device = AUTO,
     ) -> Self:
         """Train on a table and a directed, undirected or mixed graph over its columns."""
         rng = random_generator(seed)
         description, findings = prepare(table, graph, schema, seed)
         codings = description.codings
         structure = description.structure.without_hidden(len(codings))
-        plan, schedule = Plan.for_table(len(findings), len(codings)), Schedule.of(structure)
+        settings = _Settings(
+            description=description,
+            plan=(plan := Plan.for_table(len(findings), len(codings))),
+            schedule=Schedule.of(structure),
+            families=None,
+            keeps_hidden=False,
+        )
         folds = Folds.draw(findings, plan.members, rng)
 
         with usable_device(device):
-            learner = _network(codings, structure, schedule, plan)
+            learner = settings.network()
         learner.initialise(torch_generator(rng))
-        network = _network(codings, structure, schedule, plan)
+        network = settings.network()
         held_out = HeldOut(findings, folds.held_out, rng)
         questions = training_questions(findings, folds.training, plan.batch, rng)
         sampling = Sampler.plan_for(len(findings))
@@ -125,26 +139,21 @@ class NGM(Model):
             tables = _exact_tables(families, codings, network, findings, folds, rng)
         sampler = None
         if tables is None and len(codings) <= MOST_VARIABLES:
-            sampler = Sampler(codings, structure)
+            sampler = settings.sampler()
             with usable_device(device):
-                pupil = Sampler(codings, structure)
+                pupil = settings.sampler()
             progress = reporter.every(_SAMPLER_STEPS_AS_ONE)
             sampler.load_state_dict(pupil.learn(findings, sampling, rng, progress))
         reporter.finish()
-        settings = _Settings(
-            description=description,
-            plan=plan,
-            schedule=schedule,
-            families=tables.families if tables else None,
-            keeps_hidden=False,
-        )
-        return cls(settings, network, tables, Support.of(codings, structure, findings), sampler)
+        settings = settings.model_copy(update={"families": tables and tables.families})
+        support = Support.of(codings, structure, findings)
+        return cls(settings, network, tables, support, sampler).to(device)
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
         settings = _Settings.model_validate(stored)
         codings = settings.description.codings
-        network = _network(codings, settings.structure, settings.schedule, settings.plan)
+        network = settings.network()
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
         tables = None
         if settings.families is not None:
@@ -153,7 +162,7 @@ class NGM(Model):
             )
         sampler = None
         if weights := {n.removeprefix(_SAMPLER): t for n, t in tensors.items() if _SAMPLER in n}:
-            sampler = Sampler(codings, settings.structure)
+            sampler = settings.sampler()
             sampler.load_state_dict(weights)
         return cls(settings, network, tables, Support.from_stored(codings, tensors), sampler)
 
@@ -173,16 +182,20 @@ class NGM(Model):
     def with_learned_messages(self) -> Self:
         """The same network, answering by its learned messages even if the graph is thin."""
         settings = self._settings.model_copy(update={"families": None})
-        return type(self)(settings, self.network, None, self.support, self._sampler)
+        sampler = self._sampler.on_cpu if self._sampler else None
+        return type(self)(settings, self.network, None, self.support, sampler).to(self.device)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         if self._tables is not None:
             return self._tables.conditionals(findings, targets)
-        return [members.mean(0) for members in self.network.conditionals(findings, targets)]
+        return [members.mean(0) for members in self._by_member(findings, targets)]
+
+    def _by_member(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        return self._network.for_rows(len(findings), self.device).conditionals(findings, targets)
 
     def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         if self._tables is None:
-            members = self.network.conditionals(findings, targets)
+            members = self._by_member(findings, targets)
         elif self._tables.cost > _DEAREST_FOR_TABLE_ERRORS:
             members = [answer[None] for answer in self._tables.conditionals(findings, targets)]
         else:
@@ -207,7 +220,7 @@ class NGM(Model):
 
     def _stored(self) -> tuple[Record, Mapping[str, Tensor]]:
         tables = self._tables.stored if self._tables else {}
-        sampler = self._sampler.state_dict(prefix=_SAMPLER) if self._sampler else {}
+        sampler = self._sampler.on_cpu.state_dict(prefix=_SAMPLER) if self._sampler else {}
         return self._settings, self.network.state_dict() | tables | sampler
 
     def draw(
@@ -216,16 +229,11 @@ class NGM(Model):
         if self._tables is not None:
             drawn = self._tables.draw(cases, which, rng).items()
         elif self._sampler is not None:
-            drawn = self._sampler.draw(cases, which, bars, rng).items()
+            sampler = self._sampler.for_rows(len(which), self.device)
+            drawn = sampler.draw(cases, which, bars, rng).items()
         else:
             return super().draw(cases, which, bars, rng)
         return {v: self.codings[v].decode(self.codings[v].cells_at(at), rng) for v, at in drawn}
-
-
-def _network(
-    codings: Sequence[Coding], structure: Structure, schedule: Schedule, plan: Plan
-) -> Network:
-    return Network(codings, Wiring(structure, schedule, plan.members))
 
 
 def _exact_tables(

@@ -15,6 +15,7 @@ import torch.distributed as dist
 from torch import nn
 
 from ngm.errors import InputError
+from ngm.models.devices import AUTO, usable_device
 from ngm.models.masking import Questions
 
 T = TypeVar("T")
@@ -32,6 +33,8 @@ def shared_training(device: str) -> Iterator[str]:
         return
     if int(os.environ["WORLD_SIZE"]) > _MOST_PROCESSES:
         raise InputError(f"A batch can be shared by {_MOST_PROCESSES} processes. Start fewer.")
+    if device == AUTO:
+        device = usable_device(AUTO).type
     dist.init_process_group("cpu:gloo,cuda:nccl" if device.startswith("cuda") else "gloo")
     token = _is_shared.set(True)
     try:

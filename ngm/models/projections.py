@@ -177,7 +177,7 @@ class Single:
 
     def encode(self, cells: Integers, positions: Floats) -> Tensor:
         """`[state, row]`."""
-        at = torch.tensor(np.where(cells == BLANK, self._size, positions), dtype=torch.float32)
+        at = self.codes.new_tensor(np.where(cells == BLANK, self._size, positions))
         return self.codes[:, at.long()].lerp(self.codes[:, at.ceil().long()], at.frac())
 
     def chances(self, features: Tensor) -> Tensor:
@@ -258,7 +258,8 @@ class Projections(nn.ModuleList):
         asked = set(targets)
         for projection, group in self._by_group():
             if variables := [variable for variable in group if variable in asked]:
-                chosen = torch.tensor([v in asked for v in group]).repeat_interleave(self._members)
+                flags = np.repeat([v in asked for v in group], self._members)
+                chosen = torch.tensor(flags, device=features.device)
                 part, features = features.tensor_split([len(variables) * self._members])
                 shares = projection.probabilities(part, chosen).mT
                 for variable, share in zip(variables, shares.split(self._members), strict=True):

@@ -18,6 +18,7 @@ from torch.nn.functional import silu
 from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
 from ngm.models.masking import Questions, training_questions
+from ngm.models.optimiser import Pace
 from ngm.models.projections import Projections
 from ngm.models.training import Folds, HeldOut, Learner, Plan, torch_generator, train
 from ngm.progress import OnProgress, Reporter
@@ -32,7 +33,7 @@ _ROWS_PER_BATCH = 4_096  # enough to show the gaps to the bars, and few enough f
 
 
 class Sampler(Learner):
-    learning_rate = 0.025
+    pace = Pace(learning_rate=0.025)
 
     def __init__(self, codings: Sequence[Coding], structure: Structure) -> None:
         super().__init__()
@@ -50,7 +51,7 @@ class Sampler(Learner):
         return Plan(
             members=1,
             batch=int(np.clip(2 ** round(0.6 * math.log2(rows) + 0.6), 64, 256)),
-            steps=int(np.clip(6 * math.sqrt(rows), 300, 800)),
+            steps=int(np.clip(rows**0.66, 300, 800)),
             weight_decay=float(np.clip(1_000 / rows, 0.02, 1)),
         )
 
@@ -109,7 +110,7 @@ class Sampler(Learner):
         drawn: dict[int, list[Integers]] = {variable: [] for variable in turns[known.sum() :]}
         padded = np.resize(which, max(len(which), _ROWS_PER_BATCH))
         for part in np.array_split(padded, len(padded) // _ROWS_PER_BATCH):
-            codes = torch.empty(len(turns), _CODE, len(part))
+            codes = weights.new_empty(len(turns), _CODE, len(part))
             for turn, variable in enumerate(turns):
                 head, place = heads[variable], places[variable]
                 if known[variable]:
@@ -120,17 +121,17 @@ class Sampler(Learner):
                 mixed = weights[place, :, : turn * _CODE] @ codes[:turn].flatten(0, 1)
                 chances = head.chances(_features(mixed[None], self.bias[place]))
                 indices = _picked(
-                    chances, _scales(chances, torch.tensor(bars[variable]).float()), rng
+                    chances, _scales(chances, chances.new_tensor(bars[variable])), rng
                 )
                 codes[turn] = head.codes.index_select(1, indices)
-                drawn[variable].append(indices.numpy())
+                drawn[variable].append(indices.cpu().numpy())
         return {variable: np.concatenate(parts)[: len(which)] for variable, parts in drawn.items()}
 
 
 def _picked(chances: Tensor, scales: Tensor, rng: np.random.Generator) -> Tensor:
     """A cell for each row. A matrix product takes the running sums several times as fast."""
     below = scales.expand(len(scales), -1).tril() @ chances
-    uniform = torch.from_numpy(rng.random(chances.shape[1], dtype=np.float32))
+    uniform = torch.from_numpy(rng.random(chances.shape[1], dtype=np.float32)).to(chances.device)
     return below[:-1].le_(uniform * below[-1] * (1 - 1e-6)).sum(0).long()
 
 

@@ -5,7 +5,8 @@
 where x stacks its own state and those of its blanket. The last term keeps silence silent: a node
 that no evidence reaches stays at zero.
 
-The gradient is written out because autograd would copy every state at every turn.
+The gradient is written out because autograd would copy every state at every turn. Going back,
+each turn's units get their earlier states again.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import silu
 
+from ngm.models.hearing import Blankets
 from ngm.models.wiring import Turn
 
 Tape = list[tuple[Tensor, Tensor, Tensor]]
@@ -28,6 +30,10 @@ class Route:
     visits: list[tuple[int, Turn]]
     free: Tensor
     gates: list[Tensor] | None
+
+    def blankets(self, turn: Turn) -> Blankets:
+        gates = self.gates[turn.bucket][turn.within, : turn.width] if self.gates else None
+        return Blankets(turn.sources, gates)
 
 
 def sweep(states: Tensor, route: Route, weights: Sequence[Tensor]) -> Tensor:
@@ -43,26 +49,19 @@ def sweep(states: Tensor, route: Route, weights: Sequence[Tensor]) -> Tensor:
 
 
 def _forward(states: Tensor, route: Route, weights: Sequence[Tensor], tape: Tape | None) -> Tensor:
-    states = states.clone()
-    _, size, rows = states.shape
+    states, size = states.clone(), states.shape[1]
     for number, turn in route.visits:
         into, bias, out, silence = weights[4 * turn.bucket : 4 * turn.bucket + 4]
-        at, inputs = turn.within, turn.width * size
-        heard = _gated(states.index_select(0, turn.sources), route, turn).view(-1, inputs, rows)
-        mixed = torch.baddbmm(bias[number, at], into[at, :, :inputs], heard)
-        hidden = silu(mixed[:, :-size])
-        update = torch.baddbmm(mixed[:, -size:], out[at], hidden).sub_(silence[number, at])
-        states[turn.units].addcmul_(update, route.free[turn.units])
+        at, own = turn.within, states[turn.units]
+        heard = route.blankets(turn).heard(states)
+        mixed = torch.baddbmm(bias[number, at], into[at, :, : turn.width * size], heard)
+        inner, linear = mixed.tensor_split([-size], 1)
+        hidden = silu(inner)
+        update = torch.baddbmm(linear, out[at], hidden).sub_(silence[number, at])
         if tape is not None:
-            tape.append((heard, mixed, hidden))
+            tape.append((own.clone(), inner, hidden))
+        own.addcmul_(update, route.free[turn.units])
     return states
-
-
-def _gated(messages: Tensor, route: Route, turn: Turn) -> Tensor:
-    if route.gates is not None:
-        gates = route.gates[turn.bucket][turn.within, : turn.width]
-        messages.view(*gates.shape[:2], -1, gates.shape[-1]).mul_(gates)
-    return messages
 
 
 class _Sweep(torch.autograd.Function):
@@ -70,29 +69,31 @@ class _Sweep(torch.autograd.Function):
     def forward(context: Any, route: Route, states: Tensor, *weights: Tensor) -> Tensor:
         context.route, context.tape = route, []
         context.weights = [weight.detach() for weight in weights]
-        return _forward(states, route, context.weights, context.tape)
+        context.save_for_backward(last := _forward(states, route, context.weights, context.tape))
+        return last
 
     @staticmethod
     def backward(context: Any, *outputs: Tensor) -> tuple[Tensor | None, ...]:
         route, weights = context.route, context.weights
-        d_states = outputs[0].clone()
-        _, size, rows = d_states.shape
+        states, d_states = context.saved_tensors[0].clone(), outputs[0].clone()
+        size = states.shape[1]
         gradients = [torch.zeros_like(weight) for weight in weights]
         visited = zip(route.visits, context.tape, strict=True)
-        for (number, turn), (heard, mixed, hidden) in reversed(list(visited)):
+        for (number, turn), (earlier, inner, hidden) in reversed(list(visited)):
+            states[turn.units] = earlier
             own = slice(4 * turn.bucket, 4 * turn.bucket + 4)
             into, _, out, _ = weights[own]
-            d_into, d_bias, d_out, d_silence = gradients[own]
+            d_into, d_bias, d_out, _ = gradients[own]
             at, inputs = turn.within, turn.width * size
 
             d_update = d_states[turn.units] * route.free[turn.units]
-            d_silence[number, at].sub_(d_update.sum(-1, keepdim=True))
             d_out[at].baddbmm_(d_update, hidden.mT)
-            d_hidden = torch.bmm(out[at].mT, d_update)
-            d_mixed = torch.ops.aten.silu_backward(d_hidden, mixed[:, :-size])
-            d_mixed = torch.cat([d_mixed, d_update], 1)
-            d_bias[number, at].add_(d_mixed.sum(-1, keepdim=True))
-            d_into[at, :, :inputs].add_(torch.bmm(d_mixed, heard.mT))
-            d_heard = torch.bmm(into[at, :, :inputs].mT, d_mixed).view(-1, size, rows)
-            d_states.index_add_(0, turn.sources, _gated(d_heard, route, turn))
+            d_inner = torch.ops.aten.silu_backward(torch.bmm(out[at].mT, d_update), inner)
+            d_mixed = torch.cat([d_inner, d_update], 1)
+            torch.sum(d_mixed, -1, keepdim=True, out=d_bias[number, at])
+            d_into[at, :, :inputs].add_(
+                route.blankets(turn).pass_back(states, into[at, :, :inputs], d_mixed, d_states)
+            )
+        # The value at silence enters as the bias of the linear part does, but for its sign.
+        gradients[3::4] = [-d_bias[:, :, -size:] for d_bias in gradients[1::4]]
         return None, d_states, *gradients

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ngm.errors import InputError
 from ngm.models.checkpoints import Checkpoint
 from ngm.models.masking import Questions
+from ngm.models.optimiser import Optimiser, Pace
 from ngm.models.parallel import accumulate
 from ngm.progress import Reporter
 from ngm.significance import is_worse
@@ -35,7 +35,7 @@ _CHECKED_ROWS = 2_000
 class Learner(nn.Module, ABC):
     """A network that `descend` can train."""
 
-    learning_rate = 0.015
+    pace = Pace()
     largest_setback = 0.002  # few held-out rows prove little, but that is no licence to overfit
 
     @abstractmethod
@@ -72,7 +72,7 @@ class Plan(Record):
         return cls(
             members=5 if small else 2,
             batch=batch * widening,
-            steps=int(np.clip(6 * math.sqrt(rows), 300, 900)),
+            steps=int(np.clip(rows**0.63, 200, 720)),
             weight_decay=float(np.clip(600 / rows, 0.01, 1)),
         )
 
@@ -127,12 +127,12 @@ def descend(
 
     The caller's `notes` are saved with each checkpoint and restored from it. "stop" there ends it.
     """
-    optimiser, first = _optimiser(network, plan.weight_decay), next(questions)
+    optimiser, first = Optimiser(network, network.pace, plan.weight_decay), next(questions)
     questions = itertools.chain([first], questions)
     checkpoint, step = Checkpoint([*network.parameters(), first.cells, first.hidden]), 0
     if saved := checkpoint.saved():
         network.load_state_dict(saved["weights"])
-        optimiser.load_state_dict(saved["optimiser"])
+        optimiser.restore(saved["optimiser"])
         notes.update(saved["notes"])
         vars(network).update(saved["settings"])
         for _ in range(step := saved["step"]):  # drawn again, to bring the generator to that point
@@ -141,14 +141,11 @@ def descend(
     while step < plan.steps and not notes.get("stop"):
         step += 1
         cooling = (1 - (step - 1) / plan.steps) / _COOLING_SHARE
-        for group in optimiser.param_groups:
-            group["lr"] = network.learning_rate * min(1, step / _WARM_UP_STEPS, cooling)
-        optimiser.zero_grad()
         accumulate(network, network.objective, next(questions).to(network.device))
-        optimiser.step()
+        optimiser.step(min(1, step / _WARM_UP_STEPS, cooling))
         yield step, step * _CHECKS % plan.steps < _CHECKS
         if checkpoint.is_due(is_last=step == plan.steps or notes.get("stop", False)):
-            state = {"weights": network.state_dict(), "optimiser": optimiser.state_dict()}
+            state = {"weights": network.state_dict(), "optimiser": optimiser.state}
             checkpoint.save(state | {"settings": network.settings(), "notes": notes, "step": step})
 
 
@@ -186,24 +183,8 @@ def train(
     return notes["kept"]
 
 
-def usable_device(name: str | torch.device) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"PyTorch cannot use the device '{name}'. Use device='cpu'.") from error
-
-
 def torch_generator(rng: np.random.Generator) -> torch.Generator:
     return torch.Generator().manual_seed(int(rng.integers(2**62)))
-
-
-def _optimiser(network: Learner, weight_decay: float) -> torch.optim.Optimizer:
-    named = list(network.named_parameters())
-    groups = [
-        {"params": [w for name, w in named if "bias" not in name], "weight_decay": weight_decay},
-        {"params": [w for name, w in named if "bias" in name], "weight_decay": 0},
-    ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
 def snapshot(network: Learner) -> dict[str, Tensor]:

@@ -152,7 +152,7 @@ class Wiring:
         bucket = self.buckets[number]
         within = self._span(nodes, bucket.units.start)
         width = 1 + max(len(self._gates[node]) for node in nodes)
-        sources = bucket.sources[within, :width].flatten()
+        sources = bucket.sources[within, :width].contiguous()
         return Turn(frozenset(nodes), number, self._span(nodes), within, width, sources)
 
     def _index_gates(self) -> None:

@@ -13,13 +13,14 @@ from torch import Tensor
 from ngm.errors import InputError
 from ngm.models.base import Description, Model
 from ngm.models.batches import in_batches
+from ngm.models.devices import AUTO, Device, usable_device
 from ngm.models.preparation import prepare
 from ngm.models.published.inference import by_gradient, by_message_passing
 from ngm.models.published.learning import Check, learn
 from ngm.models.published.network import NeuralView
 from ngm.models.published.options import Inference, PublishedOptions
 from ngm.models.sampling import draw_cells, random_generator
-from ngm.models.training import Folds, snapshot, torch_generator, usable_device
+from ngm.models.training import Folds, snapshot, torch_generator
 from ngm.models.uncertainty.support import Support, without_support
 from ngm.progress import OnProgress
 from ngm.tables.bins import Floats, Integers
@@ -67,7 +68,7 @@ class PublishedNGM(Model):
         schema: Schema | None = None,
         seed: int = 0,
         on_progress: OnProgress | None = None,
-        device: str | torch.device = "cpu",
+        device: Device = AUTO,
     ) -> Self:
         """Train on a table and a graph of any kind, of which only the Markov blankets count."""
         options = PublishedOptions() if options is None else options

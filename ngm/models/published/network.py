@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from ngm.errors import InputError
 from ngm.models.base import Description
 from ngm.models.masking import Questions
+from ngm.models.optimiser import Pace
 from ngm.models.published.options import PublishedOptions
 from ngm.models.published.units import Feedback, Layer, check_units
 from ngm.models.training import Learner
@@ -22,7 +23,8 @@ _PENALTY_FLOOR = 1e-4  # the logarithm has no lower bound of its own
 class NeuralView(Learner):
     """Equations 2 to 4. `penalty_weights` holds each λ; while it is empty, only rows are fitted."""
 
-    learning_rate = 0.003  # with faster steps, weights grow until they amplify forbidden paths
+    # With faster steps, weights grow until they amplify forbidden paths.
+    pace = Pace(learning_rate=0.003)
 
     def __init__(self, description: Description, options: PublishedOptions) -> None:
         super().__init__()

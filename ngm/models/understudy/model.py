@@ -8,12 +8,12 @@ from typing import Literal, Self
 import networkx as nx
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from ngm.errors import InputError
 from ngm.graphs.separation import Separation
 from ngm.models.base import Description, Model
+from ngm.models.devices import AUTO, Device, Placed, usable_device
 from ngm.models.masking import Questions, training_questions
 from ngm.models.preparation import prepare
 from ngm.models.sampling import random_generator
@@ -25,7 +25,6 @@ from ngm.models.training import (
     snapshot,
     torch_generator,
     train,
-    usable_device,
 )
 from ngm.models.uncertainty.networks import network_errors
 from ngm.models.uncertainty.support import Support, without_support
@@ -49,6 +48,10 @@ class _Settings(Record):
     structure: Literal["reg", "cor"] | None
     penalty_weight: float | None
 
+    def network(self) -> MaskedNetwork:
+        """Untrained."""
+        return MaskedNetwork(self.description.codings, self.plan.members, self.width)
+
 
 class Understudy(Model):
     """One masked network that answers any evidence, and learns the graph's independences softly.
@@ -69,8 +72,9 @@ class Understudy(Model):
         self._settings = settings
         self.structure = settings.structure
         self.penalty_weight = settings.penalty_weight
-        self.network = MaskedNetwork(self.codings, settings.plan.members, settings.width)
-        self.network.eval().requires_grad_(False).load_state_dict(weights)
+        self.network = settings.network()
+        self.network.load_state_dict(weights)
+        self._network = Placed(self.network, settings.network)
 
     @classmethod
     def fit(
@@ -82,7 +86,7 @@ class Understudy(Model):
         schema: Schema | None = None,
         seed: int = 0,
         on_progress: OnProgress | None = None,
-        device: str | torch.device = "cpu",
+        device: Device = AUTO,
     ) -> Self:
         """Train on a table and a directed, undirected or mixed graph over its columns."""
         if structure not in ("reg", "cor", None):
@@ -114,7 +118,9 @@ class Understudy(Model):
             structure=structure,
             penalty_weight=penalty_weight,
         )
-        return cls(settings, weights, Support.of(codings, description.structure, findings))
+        return cls(settings, weights, Support.of(codings, description.structure, findings)).to(
+            device
+        )
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:
@@ -123,7 +129,10 @@ class Understudy(Model):
         return cls(settings, without_support(tensors), support)
 
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        return [members.mean(0) for members in self.network.conditionals(findings, targets)]
+        return [members.mean(0) for members in self._by_member(findings, targets)]
+
+    def _by_member(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
+        return self._network.for_rows(len(findings), self.device).conditionals(findings, targets)
 
     @cached_property
     def separation(self) -> Separation:
@@ -136,7 +145,7 @@ class Understudy(Model):
         return Separation(structure)
 
     def _errors(self, support: Support, findings: Findings, targets: Sequence[int]) -> list[Floats]:
-        members = self.network.conditionals(findings, targets)
+        members = self._by_member(findings, targets)
         given = self.codings, support.leverage, self.separation, _DOUBT
         return network_errors(members, findings, targets, *given)
 

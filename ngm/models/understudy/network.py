@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, silu
@@ -69,10 +70,10 @@ class MaskedNetwork(Learner):
     @torch.inference_mode()
     def conditionals(self, findings: Findings, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[member, row, cell]` probabilities with blank as the last cell."""
-        asked = torch.isin(torch.tensor(self.projections.order), torch.tensor(targets))
+        asked = torch.tensor(np.isin(self.projections.order, targets), device=self.device)
 
         def answer(part: Findings) -> list[Tensor]:
-            cells, positions = for_members(part, self.members)
+            cells, positions = for_members(part, self.members, self.device)
             features = self._features(cells, positions, cells == UNKNOWN, asked)
             return self.projections.answers(features, targets)
 

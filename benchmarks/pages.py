@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 
 from common import TABLES, arguments
+from ngm.workspace import starting
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project
 
@@ -55,7 +56,8 @@ def sixty_variables(seed: int) -> pd.DataFrame:
 def trained(workspace: Path, table: pd.DataFrame) -> Project:
     """A workspace that has a project is used as it is."""
     if not (projects := Project.all_in(prepare_workspace(workspace))):
-        job = (project := Project.create(workspace, "benchmark", table)).train(table)
+        project = Project.create(workspace, "benchmark", table)
+        job = starting.train(project, table)
         while job.status().is_running:
             time.sleep(1)
         job.cancel()  # its check
@@ -88,7 +90,7 @@ def clicks(workspace: Path, seed: int) -> None:
         for view in ("Graph", "List"):
             ui.press(view)
             time_clicks(ui, f"{view} view")
-        job = project.train(table)
+        job = starting.train(project, table)
         while not job.status().losses:
             time.sleep(0.5)
         time_clicks(ui, "List view while a job trains")

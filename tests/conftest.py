@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 import browser
 import ngm
 from ngm.workspace.folder import prepare_workspace
+from ngm.workspace.projects import Project
 from truth import asia
 
 # The files run side by side, one on each core.
@@ -111,3 +112,13 @@ def survey(tmp_path):
     )
     table.to_csv(tmp_path / "survey.csv", index=False)
     return tmp_path / "survey.csv"
+
+
+@pytest.fixture
+def table(asia_table):
+    return asia_table[:400]
+
+
+@pytest.fixture
+def project(workspace, table):
+    return Project.create(workspace, "asia", table)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import ngm
 from browser import ODD_NAME, ODD_STATES
+from ngm.workspace import intake
 from ngm.workspace.intake import add_model
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Case
@@ -71,7 +72,7 @@ def test_odd_labels_show_as_typed_on_every_page(ui, tmp_path):
     effect = np.where(rng.random(400) < 0.6, cause, rng.choice(ODD_STATES, 400))
     table = pd.DataFrame({ODD_NAME: cause, other: effect})
     project = Project.create(tmp_path / "workspace", ODD_NAME, table)
-    project.add_graph(table, graph := nx.DiGraph([(ODD_NAME, other)]), "uploaded", ODD_NAME)
+    intake.add_graph(project, table, graph := nx.DiGraph([(ODD_NAME, other)]), "uploaded", ODD_NAME)
     model = ngm.BayesianNetwork.fit(table, graph)
     add_model(project, model, table)
     project.cases.set_open_case(case := Case.of({ODD_NAME: ODD_STATES[1]}, {}))

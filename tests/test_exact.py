@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ngm.models.exact import CellTables, Parts, Tables
 from ngm.models.families import Families, axis_lengths
 from ngm.models.preparation import prepare
-from ngm.tables.encoding import BLANK, UNKNOWN, Findings
+from ngm.tables.findings import BLANK, UNKNOWN, Findings
 
 
 def described(graph, rng):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import ngm
 from ngm.export import WRITERS
 from ngm.graphs.structure import edges_of, graph_from
+from ngm.workspace import intake
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project
 
@@ -121,7 +122,7 @@ def test_a_latent_cause_keeps_its_effects_dependent_and_labels_match_columns(tmp
     table = pd.DataFrame({name: cause ^ (rng.random(1_000) < 0.1) for name in ("fever", "Rash")})
     project = Project.create(prepare_workspace(tmp_path), "clinic", table)
     text = 'digraph { U [latent=true]; n1 [label="rash"]; U -> {fever n1} }'
-    project.add_graph(table, read(text), "uploaded")
+    intake.add_graph(project, table, read(text), "uploaded")
     for fit in (ngm.NGM.fit, ngm.BayesianNetwork.fit):
         model = fit(table, project.record().graph.structure.graph())
         assert model.variables == ["fever", "Rash"]

@@ -25,6 +25,7 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.models import checkpoints
 from ngm.storage import is_held
 from ngm.workspace import folder as folders
+from ngm.workspace import intake, starting
 from ngm.workspace.archive import export_project, import_project
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.intake import add_model, open_file, with_newer_table
@@ -53,16 +54,6 @@ for turn in itertools.count():
 """
 
 
-@pytest.fixture
-def table(asia_table):
-    return asia_table[:400]
-
-
-@pytest.fixture
-def project(workspace, table):
-    return Project.create(workspace, "asia", table)
-
-
 def kill_worker(task):
     is_alive = is_held(task.folder / "worker.lock") and not (task.folder / "launched").exists()
     with contextlib.suppress(ProcessLookupError, FileNotFoundError, ValueError):
@@ -74,8 +65,11 @@ def kill_worker(task):
 def test_twenty_kills_lose_nothing(tmp_path, workspace, project, asia_table, asia_model):
     chance, saved = random.Random(0), set()
     large = Project.create(workspace, "large", asia_table)
-    large.add_graph(asia_table, asia.graph, "uploaded")
-    jobs, saving = [large.train(asia_table)], [sys.executable, "-c", SAVING, project.folder]
+    intake.add_graph(large, asia_table, asia.graph, "uploaded")
+    jobs, saving = (
+        [starting.train(large, asia_table)],
+        [sys.executable, "-c", SAVING, project.folder],
+    )
 
     def running():
         """The status of a job that has work left."""
@@ -83,7 +77,7 @@ def test_twenty_kills_lose_nothing(tmp_path, workspace, project, asia_table, asi
             jobs[-1].resume()
         elif status.state == "done":
             jobs[-1].cancel()  # its check
-            jobs.append(large.train(asia_table))
+            jobs.append(starting.train(large, asia_table))
         return status
 
     for turn in range(20):
@@ -139,7 +133,7 @@ def test_a_resumed_fit_skips_its_steps_and_ends_the_same(
 
 
 def test_work_is_resumed_unasked_but_not_for_ever(workspace, project):
-    search = project.search(Recovery(resamples=10_000))
+    search = starting.search(project, Recovery(resamples=10_000))
     for _ in range(4):
         wait_until(lambda: tend(workspace) or kill_worker(search))
         wait_until(lambda: not is_held(search.folder / "worker.lock"))
@@ -148,9 +142,9 @@ def test_work_is_resumed_unasked_but_not_for_ever(workspace, project):
 
 def test_work_waits_for_a_core_in_order(project, monkeypatch):
     monkeypatch.setenv("NGM_CORES", "1")
-    first = project.search(Recovery(resamples=10_000))
+    first = starting.search(project, Recovery(resamples=10_000))
     wait_until(lambda: list((project.workspace / "queue").glob("*.started")))
-    second, third = (project.search(Recovery(resamples=n)) for n in (10_000, 0))
+    second, third = (starting.search(project, Recovery(resamples=n)) for n in (10_000, 0))
     wait_until(lambda: all("Waiting" in task.status().message for task in (second, third)))
     first.delete()
     wait_until(lambda: second.status().state == "training")
@@ -160,7 +154,7 @@ def test_work_waits_for_a_core_in_order(project, monkeypatch):
 
 
 def test_deleting_ends_the_work_and_leaves_nothing(workspace, project, monkeypatch):
-    search = project.search(Recovery(resamples=10_000))
+    search = starting.search(project, Recovery(resamples=10_000))
     wait_until(lambda: search.status().fraction > 0)
     project.delete()
     wait_until(lambda: not any(map(is_held, (workspace / "queue").glob("*.ticket"))))
@@ -176,7 +170,7 @@ def test_deleting_ends_the_work_and_leaves_nothing(workspace, project, monkeypat
 def test_only_the_owner_can_read_a_workspace(tmp_path, table):
     (folder := tmp_path / "open").mkdir(0o755)
     project = Project.create(prepare_workspace(folder), "asia", table)
-    search = project.search(Recovery())
+    search = starting.search(project, Recovery())
     wait_until(lambda: not search.status().is_running)
     assert not [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077]
 
@@ -205,7 +199,7 @@ def test_a_full_disk_gives_a_message_and_changes_nothing(workspace, project, tab
         lambda: Project.create(workspace, "another", table),
         lambda: project.change_schema(table, lambda schema: schema.with_kind("xray", "left out")),
         lambda: project.cases.add_scenario("a", Case()),
-        lambda: project.search(Recovery()),
+        lambda: starting.search(project, Recovery()),
     ):
         with pytest.raises(ngm.InputError, match="No space left on device"):
             change()
@@ -292,7 +286,7 @@ def test_a_newer_table_keeps_the_choices_and_leaves_the_models(project, table, a
     project.change_schema(
         table, lambda s: s.with_states("lung", {"yes": "cancer"}).with_kind("asia", "left out")
     )
-    project.add_graph(table, nx.DiGraph([("smoke", "lung")]), "uploaded")
+    intake.add_graph(project, table, nx.DiGraph([("smoke", "lung")]), "uploaded")
     project.cases.add_scenario("Smoker", Case.of({"smoke": "yes"}, {}))
     newer = with_newer_table(
         project, "2026", asia_table.drop(columns="tub").assign(ward=pd.Series(["a", "b"] * 2_500))

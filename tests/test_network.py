@@ -13,7 +13,7 @@ from ngm.models.optimiser import orthogonalised
 from ngm.models.preparation import prepare
 from ngm.models.sweeps import Route, sweep
 from ngm.models.wiring import Schedule, Wiring
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 
 
 def random_network(graph):

@@ -11,6 +11,7 @@ import pytest
 import ngm
 from ngm.analysis.splits import hold_out
 from ngm.graphs.recovery.rules import Recovery
+from ngm.workspace import intake, starting
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.projects import Project, is_current
@@ -19,20 +20,11 @@ from ngm.workspace.samples import SAMPLES
 from waiting import wait_until
 
 
-@pytest.fixture
-def table(asia_table):
-    return asia_table[:400]
-
-
-@pytest.fixture
-def project(workspace, table):
-    return Project.create(workspace, "asia", table)
-
-
 def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(project, table):
     start = (
         "import sys, pathlib; from ngm.workspace.projects import Project;"
-        "project = Project(pathlib.Path(sys.argv[1])); project.train(project.table(), seed=2)"
+        "from ngm.workspace.starting import train; project = Project(pathlib.Path(sys.argv[1]));"
+        "train(project, project.table(), seed=2)"
     )
     subprocess.run([sys.executable, "-c", start, project.folder], check=True)
     [job] = project.running_jobs()
@@ -52,7 +44,7 @@ def test_a_job_outlives_the_process_that_started_it_and_matches_the_library(proj
 
 
 def test_models_are_scored_on_rows_that_their_twins_never_saw(project, table):
-    job = project.train(table, recipe=Recipe(kind="bayesian"))
+    job = starting.train(project, table, recipe=Recipe(kind="bayesian"))
     wait_until(lambda: job.check() and not job.check().is_running)
     assert job.graph().structure.graph().is_directed()
     assert set(job.graph().structure.graph().edges) == set(ngm.load(job.model_path).graph.edges)
@@ -73,21 +65,23 @@ def test_models_are_scored_on_rows_that_their_twins_never_saw(project, table):
 
 def test_a_failed_check_leaves_the_model_usable(workspace, table):
     project = Project.create(workspace, "tiny", table[:22])
-    job = project.train(table[:22], recipe=Recipe(kind="bayesian"))
+    job = starting.train(project, table[:22], recipe=Recipe(kind="bayesian"))
     wait_until(lambda: job.check() and not job.check().is_running)
     assert "too few rows" in job.check().message and job.score() is None
     assert job.status().state == "done" and project.chosen_job() == job
 
 
 def test_a_bayesian_network_is_refused_an_uploaded_cycle_at_once(project, table):
-    project.add_graph(table, nx.cycle_graph(["smoke", "lung", "xray"], nx.DiGraph), "uploaded")
+    intake.add_graph(
+        project, table, nx.cycle_graph(["smoke", "lung", "xray"], nx.DiGraph), "uploaded"
+    )
     with pytest.raises(ngm.InputError, match="form a cycle"):
-        project.train(table, recipe=Recipe(kind="bayesian"))
+        starting.train(project, table, recipe=Recipe(kind="bayesian"))
     assert not project.jobs()
 
 
 def test_cancelling_stops_the_worker(project, table):
-    job = project.train(table)
+    job = starting.train(project, table)
     wait_until(lambda: job.status().losses)
     job.cancel()
     assert job.status().state == "cancelled"
@@ -98,14 +92,14 @@ def test_cancelling_stops_the_worker(project, table):
 def test_a_refused_change_leaves_the_project_as_it_was(project, table):
     before = project.record()
     with pytest.raises(ngm.InputError, match="nearest: 'smoke'"):
-        project.add_graph(table, nx.Graph([("smok", "lung")]), "uploaded")
+        intake.add_graph(project, table, nx.Graph([("smok", "lung")]), "uploaded")
     with pytest.raises(ngm.InputError, match="cannot be a number"):
         project.change_schema(table, lambda _: before.columns.with_kind("smoke", "number"))
     assert project.record() == before
 
 
 def test_loosely_spelled_nodes_are_matched_and_shown(project, table):
-    project.add_graph(table, nx.DiGraph([("Smoke", "X-ray")]), "uploaded")
+    intake.add_graph(project, table, nx.DiGraph([("Smoke", "X-ray")]), "uploaded")
     graph = project.record().graph
     assert list(graph.structure.graph().edges) == [("smoke", "xray")]
     assert "'X-ray' was matched to the column 'xray'." in graph.notes
@@ -113,7 +107,7 @@ def test_loosely_spelled_nodes_are_matched_and_shown(project, table):
 
 def test_graphs_are_kept_by_name_and_edits_are_undone_in_turn(project, table):
     for _ in range(2):
-        project.add_graph(table, nx.DiGraph([("smoke", "lung")]), "uploaded", "Expert")
+        intake.add_graph(project, table, nx.DiGraph([("smoke", "lung")]), "uploaded", "Expert")
     assert [graph.name for graph in project.record().graphs] == ["Expert 2", "Expert"]
     with pytest.raises(ngm.InputError, match="Another graph"):
         project.graphs.rename("Expert 2", "Expert")
@@ -150,15 +144,17 @@ def test_rules_and_edits_survive_column_changes_and_bind_a_bayesian_network(proj
     project.change_schema(table, lambda _: columns)
     assert project.record().graph.structure == before
 
-    job = project.train(table, recipe=Recipe(kind="bayesian"))
+    job = starting.train(project, table, recipe=Recipe(kind="bayesian"))
     wait_until(lambda: not job.status().is_running)
     links = ngm.load(job.model_path).graph.to_undirected()
     assert set(links["asia"]) >= {"dysp", "xray"} and not links.has_edge("smoke", "bronc")
 
 
 def test_a_search_matches_the_library_and_its_threshold_can_move(project, table):
-    cancelled = project.search(Recovery(method="tabu", resamples=10_000))
-    search = project.search(Recovery(method="uglad", resamples=3, tiers=[["smoke"], ["bronc"]]))
+    cancelled = starting.search(project, Recovery(method="tabu", resamples=10_000))
+    search = starting.search(
+        project, Recovery(method="uglad", resamples=3, tiers=[["smoke"], ["bronc"]])
+    )
     wait_until(lambda: cancelled.status().fraction > 0)
     cancelled.cancel()
     with cancelled.lock().acquire(timeout=30):
@@ -181,9 +177,9 @@ def test_chosen_models_are_compared_on_rows_that_their_twins_never_saw(workspace
     project = Project.create(workspace, "asia", asia_table)
     jobs = []
     for edges in ([("smoke", "bronc")], [("smoke", "lung")]):
-        project.add_graph(asia_table, nx.DiGraph(edges), "uploaded")
-        jobs.append(project.train(asia_table, recipe=Recipe(kind="bayesian")))
-    task = project.compare(ComparisonOrder(models=[job.folder.name for job in jobs]))
+        intake.add_graph(project, asia_table, nx.DiGraph(edges), "uploaded")
+        jobs.append(starting.train(project, asia_table, recipe=Recipe(kind="bayesian")))
+    task = starting.compare(project, ComparisonOrder(models=[job.folder.name for job in jobs]))
     wait_until(lambda: not task.status().is_running)
     assert [list(names) for names in task.pairs()["favoured"][:3]] == [
         *([job.folder.name] for job in jobs),

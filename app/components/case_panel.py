@@ -80,10 +80,9 @@ def _load_row(
         evidence = model.evidence_from(row, without=outcome)
         evidence = {name: model.coding(name).as_finding(own) for name, own in evidence.items()}
         for name, gallery in galleries.items():
-            if not isinstance(evidence.pop(name, None), OneOf) and gallery is not None:
-                evidence |= {name: own} if (own := gallery.finding(at)) else {}
-            elif gallery is not None:
-                evidence[name] = OneOf(None)
+            is_blank = isinstance(evidence.pop(name, None), OneOf)
+            if gallery is not None and (own := OneOf(None) if is_blank else gallery.finding(at)):
+                evidence[name] = own
         findings.load(Case.of(evidence, {}))
         session.close_popovers()
 

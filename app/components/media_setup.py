@@ -12,6 +12,7 @@ from ngm.tables.column import Column, Kind
 from ngm.tables.media import hub
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, is_numeric
+from ngm.workspace import intake, starting
 from ngm.workspace.projects import Project
 from ngm.workspace.records import ProjectRecord
 
@@ -81,7 +82,7 @@ def show(project: Project, column: Column, kind: Kind, place: str) -> None:
     action = f"Read the {noun}" if is_here else f"Download it and read the {noun}"
     if st.button(action, key=f"start:{key}", type="primary", disabled=not is_ready):
         content = archive.getvalue() if archive else None
-        session.attempt(project.encode, wanted, not is_here, content, folder.strip('"'))
+        session.attempt(starting.encode, project, wanted, not is_here, content, folder.strip('"'))
         st.session_state.pop("wanted-kind", None)
         st.session_state.setdefault("popovers", 0)
         session.close_popovers()
@@ -124,4 +125,4 @@ def offer_embedding(
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs={Schema: Schema.model_dump_json})
 def _left_out_media(key: str, schema: Schema, _project: Project) -> dict[Name, Kind]:
-    return _project.unused_media(session.table_of(_project), schema)
+    return intake.unused_media(session.table_of(_project), schema)

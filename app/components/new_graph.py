@@ -12,6 +12,7 @@ from components.uploads import file_picker
 from ngm.errors import InputError
 from ngm.graphs.recovery.rules import Pair, Recovery
 from ngm.tables.values import Name
+from ngm.workspace import intake, starting
 from ngm.workspace.projects import Project
 
 _RESAMPLES = 50
@@ -36,7 +37,9 @@ _METHODS = {
 def offer(project: Project, names: list[Name]) -> None:
     def keep(graph: nx.Graph, file: UploadedFile | None = None) -> None:
         name = PurePath(file.name).stem if file else ""
-        project.add_graph(session.table_of(project), graph, "uploaded" if file else "drawn", name)
+        intake.add_graph(
+            project, session.table_of(project), graph, "uploaded" if file else "drawn", name
+        )
         close()
 
     find, bring = st.columns([3, 2], gap="medium")
@@ -93,8 +96,9 @@ def _search(project: Project, names: list[Name]) -> None:
     if started:
         rules = {"tiers": tiers, "required": required, "forbidden": forbidden}
         try:
-            project.search(
-                Recovery.of(method=method, score=score, resamples=_RESAMPLES * steady, **rules)
+            starting.search(
+                project,
+                Recovery.of(method=method, score=score, resamples=_RESAMPLES * steady, **rules),
             )
         except InputError as error:
             text.notice(str(error), "problem")

@@ -15,6 +15,7 @@ import ngm
 from components import account, recipes, text
 from ngm.errors import InputError
 from ngm.tables.schema import Schema
+from ngm.workspace import starting
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import NO_TABLE, Project, is_current
 from ngm.workspace.records import ProjectRecord, Recipe
@@ -194,7 +195,7 @@ def show_problem() -> None:
 
 def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None) -> NoReturn:
     with st.spinner("Starting…"):
-        project.train(table_of(project), seed, recipe)
+        starting.train(project, table_of(project), seed, recipe)
     st.switch_page(PAGES["Train"])
 
 

@@ -19,6 +19,7 @@ from components import (
 from ngm.errors import InputError
 from ngm.viewer.overlay import overlay_scene
 from ngm.viewer.scene import Scene
+from ngm.workspace import starting
 from ngm.workspace.jobs import ComparisonJob, Job
 from ngm.workspace.projects import Project, is_current
 from ngm.workspace.records import ComparisonOrder
@@ -43,7 +44,7 @@ def offer_two_graphs(project: Project, primary: bool, busy: bool) -> None:
             "Find the CI graph by", list(CI_METHODS), format_func=CI_METHODS.__getitem__
         )
     if started:
-        project.compare(ComparisonOrder.model_validate({"method": method}))
+        starting.compare(project, ComparisonOrder.model_validate({"method": method}))
         st.rerun()
 
 
@@ -93,7 +94,7 @@ def show_task(project: Project, task: ComparisonJob) -> None:
             if not is_trained(task):
                 st.button("Dismiss", on_click=task.delete)
             elif st.button("Try again"):
-                project.compare(task.order())
+                starting.compare(project, task.order())
                 st.rerun()
 
 
@@ -178,7 +179,9 @@ if chosen:
     task = None
     if len(chosen) > 1:
         task = next((t for t in tasks if set(t.jobs()) == set(chosen)), None)
-        task = task or project.compare(ComparisonOrder(models=[j.folder.name for j in chosen]))
+        task = task or starting.compare(
+            project, ComparisonOrder(models=[j.folder.name for j in chosen])
+        )
         with st.container():
             show_task(project, task)
     show_comparison(project, chosen, task)

@@ -13,6 +13,7 @@ from ngm.errors import listing
 from ngm.models.synthesis import MAX_ROWS, Synthesis
 from ngm.tables.conditions import described
 from ngm.tables.export import writer_for
+from ngm.workspace import starting
 from ngm.workspace.jobs import SynthesisJob
 from ngm.workspace.records import Case, SynthesisOrder
 
@@ -41,7 +42,7 @@ def draw(order: SynthesisOrder) -> None:
     )
     if order.rows > MOST_IN_THE_PAGE:
         writer_for(order.suffix, order.rows)
-        project.synthesize(order)
+        starting.synthesize(project, order)
         return
     with st.spinner("Drawing rows…", show_time=True):
         table = pd.concat(synthesis.batches(order.seed))
@@ -110,7 +111,7 @@ def show_check(order: SynthesisOrder) -> None:
         )
         is_current = task is not None and task.order() == wanted
         if st.button("Check the rows", type="secondary" if is_current else "primary"):
-            project.synthesize(wanted)
+            starting.synthesize(project, wanted)
             st.rerun()
     if task is None:
         text.notice(

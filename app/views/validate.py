@@ -17,6 +17,7 @@ from ngm.report import parts
 from ngm.report.plots import validation_plots
 from ngm.tables.export import csv_bytes
 from ngm.tables.values import Name
+from ngm.workspace import starting
 from ngm.workspace.jobs import ValidationJob
 from ngm.workspace.projects import is_current
 from ngm.workspace.records import ValidationOrder, read_record
@@ -103,7 +104,7 @@ def offer(asked: Outcome, is_busy: bool) -> None:
             patient=patient,
             test=name,
         )
-        project.validate(order, test)
+        starting.validate(project, order, test)
         st.rerun()
 
 

@@ -15,7 +15,8 @@ from ngm.models.uncertainty.intervals import Estimates
 from ngm.progress import OnProgress, Reporter
 from ngm.significance import discoveries, is_worse
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import Findings
 from ngm.tables.rows import encode
 from ngm.tables.values import as_numbers
 

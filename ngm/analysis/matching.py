@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ngm.analysis.outcomes import Outcome
 from ngm.models.inputs import Evidence
 from ngm.tables.conditions import Between
-from ngm.tables.encoding import BLANK, UNKNOWN
+from ngm.tables.findings import BLANK, UNKNOWN
 from ngm.tables.values import Name, as_numbers
 from ngm.tables.weights import uneven_weights
 

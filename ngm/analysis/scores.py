@@ -12,7 +12,7 @@ from ngm.errors import InputError, listing
 from ngm.models.base import Model
 from ngm.models.statements import StatementDrawer
 from ngm.tables.bins import Integers
-from ngm.tables.encoding import INVALID, UNKNOWN, Findings
+from ngm.tables.findings import INVALID, UNKNOWN, Findings
 from ngm.tables.rows import encode
 
 _MASKS = 100

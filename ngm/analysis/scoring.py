@@ -11,7 +11,7 @@ from ngm.errors import InputError, listing
 from ngm.models.uncertainty.doubts import never_together
 from ngm.models.uncertainty.intervals import USUAL_LEVEL, Estimates, tail
 from ngm.progress import OnProgress, Progress
-from ngm.tables.encoding import INVALID, UNKNOWN, Findings
+from ngm.tables.findings import INVALID, UNKNOWN, Findings
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, label, letters, plain_state
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.cell_features import contrasts
 from ngm.tables.encoding import Coding
 from ngm.tables.rows import coded_for_training
 from ngm.tables.schema import Schema
@@ -35,7 +36,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class FeatureBlocks:
-    """Columns with their `[column, row]` cells and each one's `Coding.contrasts`."""
+    """Columns with their `[column, row]` cells and each one's `contrasts`."""
 
     codings: list[Coding]
     cells: Integers
@@ -45,7 +46,7 @@ class FeatureBlocks:
     def of(cls, table: pd.DataFrame, schema: Schema) -> Self:
         """The columns that vary, sorted by name so that their order in the table breaks no tie."""
         codings, findings = coded_for_training(schema.typical_rows(table), schema)
-        blocks = cls(codings, findings.cells, [coding.contrasts() for coding in codings])
+        blocks = cls(codings, findings.cells, [contrasts(coding) for coding in codings])
         varying = [at for at, block in enumerate(blocks.contrasts) if block.size]
         return blocks.of_columns(sorted(varying, key=lambda at: str(codings[at].column.name)))
 

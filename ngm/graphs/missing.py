@@ -13,7 +13,8 @@ from ngm.graphs.partial import strongest_first
 from ngm.graphs.structure import Structure
 from ngm.significance import product_tests
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import BLANK, FEWEST_ROWS
+from ngm.tables.encoding import FEWEST_ROWS
+from ngm.tables.findings import BLANK
 from ngm.tables.schema import Schema
 
 _FALSE_ALARMS = 0.05  # the chance of listing anything for a graph that is right

@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import networkx as nx
 import numpy as np
@@ -16,9 +16,9 @@ from torch import Tensor
 
 from ngm.errors import InputError
 from ngm.graphs.separation import Separation
-from ngm.graphs.structure import Structure
 from ngm.models.beliefs import Belief, Beliefs, among_recorded
 from ngm.models.completion import likeliest
+from ngm.models.description import Description
 from ngm.models.devices import AUTO, Device, usable_device
 from ngm.models.file import pack
 from ngm.models.inputs import Evidence, InputReader
@@ -29,29 +29,15 @@ from ngm.models.uncertainty.intervals import USUAL_LEVEL
 from ngm.models.uncertainty.support import Support
 from ngm.storage import write_atomically
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.column import Column, Record
-from ngm.tables.conditions import Finding, OneOf
-from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
-from ngm.tables.rows import checksum, fit_codings
+from ngm.tables.column import Record
+from ngm.tables.conditions import Finding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import INVALID, Findings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
-from ngm.tables.values import Name, as_numbers, plain_state
-from ngm.tables.weights import Weight
+from ngm.tables.values import Name
 
 _CURVE_POINTS = 41
-
-
-class Description(Record):
-    """What a model knows about its table and graph: summaries only, never rows."""
-
-    codings: list[Coding]
-    left_out: list[Name]
-    structure: Structure
-    rows: int
-    seed: int
-    rules: list[Rule] = []
-    weight: Weight | None = None
-    checksum: int | None = None  # of all rows together
 
 
 class Model(ABC):
@@ -121,29 +107,11 @@ class Model(ABC):
 
     @functools.cached_property
     def schema(self) -> Schema:
-        left_out = [Column(name=name, kind="left out") for name in self.description.left_out]
-        columns = [c.column.changed(states=()) if c.reduction else c.column for c in self.codings]
-        return Schema(
-            columns=(*columns, *left_out),
-            weight=self.description.weight,
-        )
+        return self.description.as_schema()
 
     def learned_from(self, table: pd.DataFrame) -> bool:
         """Whether these are the rows that the model was trained on, in any order."""
-        try:
-            schema = self.schema
-            if not all(coding.column.is_in(table) for coding in self.codings):
-                return False
-            for name in set(self.variables) - set(self.plain_variables):  # slow to encode
-                schema = schema.with_kind(name, "left out")
-            rows = schema.modelled_rows(table[[n for n in schema.names if n in table]])
-            again = fit_codings(rows, schema.applied_to(rows))
-        except InputError:
-            return False
-        is_same = self.description.checksum in (None, checksum(rows, again))
-        return is_same and [_tally(c) for c in again] == [
-            _tally(c) for c in self.codings if not c.reduction
-        ]
+        return self.description.is_of(table)
 
     @property
     def graph(self) -> nx.Graph:
@@ -199,27 +167,7 @@ class Model(ABC):
         self, row: pd.Series | Evidence, without: Name | None = None
     ) -> dict[Name, Finding]:
         """A table's row as findings: its modelled columns, with a blank as "not recorded"."""
-        findings: dict[Name, Finding] = {}
-        for coding in self.codings:
-            name, parts = coding.column.name, coding.column.parts
-            if coding.reduction is not None and name != without:
-                has_parts = name not in row and parts and all(part in row for part in parts)
-                given: Any = [row[part] for part in parts] if has_parts else row.get(name)
-                if not np.all(pd.isna(given)):
-                    findings[name] = given
-                elif coding.blanks and (has_parts or name in row):
-                    findings[name] = OneOf(None)
-            elif name in row and name != without:
-                value = coding.column.cleaned(pd.Series([row[name]], dtype=object))
-                if (cell := coding.encode(value)[0][0]) == BLANK:
-                    findings[name] = OneOf(None)
-                elif cell >= 0:
-                    findings[name] = (
-                        float(as_numbers(value)[0]) if coding.bins else coding.states[cell]
-                    )
-                elif cell == INVALID:
-                    findings[name] = plain_state(row[name])
-        return findings
+        return self.inputs.evidence_from(row, without)
 
     def complete(self, evidence: Evidence | None = None, do: Evidence | None = None) -> pd.Series:
         """The likeliest values of all variables together, which need not be each one's likeliest.
@@ -344,11 +292,6 @@ class Model(ABC):
     @functools.cached_property
     def _order(self) -> list[int]:
         return [v for v in self.description.structure.ancestral_order() if v < len(self.codings)]
-
-
-def _tally(coding: Coding) -> tuple[object, ...]:
-    means = np.array(coding.bins.means, np.float32).tolist() if coding.bins else None
-    return dict(zip(coding.states or range(coding.size), coding.counts, strict=True)), means
 
 
 def _summary(coding: Coding, cells: Floats) -> pd.DataFrame:

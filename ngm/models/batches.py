@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 
 
 def for_members(findings: Findings, members: int, device: torch.device) -> tuple[Tensor, Tensor]:

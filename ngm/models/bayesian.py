@@ -14,7 +14,8 @@ from torch import Tensor
 
 from ngm.errors import InputError, listing
 from ngm.graphs.recovery.tabu import unlinked_network
-from ngm.models.base import Description, Model
+from ngm.models.base import Model
+from ngm.models.description import Description
 from ngm.models.exact import Parts, Tables
 from ngm.models.families import Families, base_rates, family_counts, likeliest_weight, smoothed
 from ngm.models.preparation import prepare
@@ -26,7 +27,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.tables.bands import USUAL_BANDS, Bands
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Findings
+from ngm.tables.findings import UNKNOWN, Findings
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name
 

@@ -8,7 +8,8 @@ from ngm.models.questions import Question
 from ngm.models.ranges import Restriction
 from ngm.models.sampling import Conditionals
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK, UNKNOWN, Findings
 
 _WIDTH = 200
 _LEAST = 1e-300

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, UNKNOWN
+from ngm.tables.findings import BLANK, UNKNOWN
 
 F = TypeVar("F", bound=Callable)
 

@@ -19,7 +19,8 @@ from torch import Tensor
 from ngm.models import elimination
 from ngm.models.families import Counted, Families, axis_lengths
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 _FEW_FINDINGS = 3
 

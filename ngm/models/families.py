@@ -12,8 +12,10 @@ from scipy.special import gammaln, log_softmax
 
 from ngm.graphs.structure import Structure
 from ngm.tables.bins import Floats, Integers, normal_scores
+from ngm.tables.cell_features import contrasts
 from ngm.tables.column import Record
-from ngm.tables.encoding import Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import Findings
 
 _MOST_CLIQUE_ENTRIES = 8_000_000
 _MOST_FAMILY_ENTRIES = 1_000_000
@@ -151,7 +153,7 @@ def _number_prior(learned: Floats, counts: Floats, family: list[Coding]) -> Floa
     """
     *parents, child = family
     grids = np.indices(axis_lengths(parents)).reshape(len(parents), len(learned))
-    blocks = [parent.contrasts()[grid] for parent, grid in zip(parents, grids, strict=True)]
+    blocks = [contrasts(parent)[grid] for parent, grid in zip(parents, grids, strict=True)]
     inputs = np.hstack([np.ones((len(learned), 1)), *blocks])
     recorded, blank = np.hsplit(learned, [child.size])
     counts, base = counts[:, : child.size], np.array(child.weighted[:-1] or child.counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,13 @@ from ngm.models.interventions import Intervention
 from ngm.models.questions import Question
 from ngm.models.ranges import Restriction
 from ngm.tables.bins import Integers
-from ngm.tables.conditions import Condition
-from ngm.tables.encoding import INVALID, Coded, Coding, Findings
+from ngm.tables.conditions import Condition, Finding, OneOf
+from ngm.tables.encoding import Coded, Coding
+from ngm.tables.findings import BLANK, INVALID, Findings
 from ngm.tables.media.vectors import Encoded, one_cell
 from ngm.tables.rows import detail_rows, encode
 from ngm.tables.schema import Schema
-from ngm.tables.values import Name, as_numbers, label, letters, span
+from ngm.tables.values import Name, as_numbers, label, letters, plain_state, span
 
 Evidence = Mapping[Name, object]
 
@@ -179,6 +181,29 @@ class InputReader:
             variable: Restriction.of(condition, coding := self._codings[variable], _allowed(coding))
             for variable, condition in sorted(conditions.items())
         }
+
+    def evidence_from(self, row: pd.Series | Evidence, without: Name | None) -> dict[Name, Finding]:
+        findings: dict[Name, Finding] = {}
+        for coding in self._codings:
+            name, parts = coding.column.name, coding.column.parts
+            if coding.reduction is not None and name != without:
+                has_parts = name not in row and parts and all(part in row for part in parts)
+                given: Any = [row[part] for part in parts] if has_parts else row.get(name)
+                if not np.all(pd.isna(given)):
+                    findings[name] = given
+                elif coding.blanks and (has_parts or name in row):
+                    findings[name] = OneOf(None)
+            elif name in row and name != without:
+                value = coding.column.cleaned(pd.Series([row[name]], dtype=object))
+                if (cell := coding.encode(value)[0][0]) == BLANK:
+                    findings[name] = OneOf(None)
+                elif cell >= 0:
+                    findings[name] = (
+                        float(as_numbers(value)[0]) if coding.bins else coding.states[cell]
+                    )
+                elif cell == INVALID:
+                    findings[name] = plain_state(row[name])
+        return findings
 
     def rows(
         self, frame: pd.DataFrame, without: Name, margin: float = 1

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ngm.models.sampling import draw_cells
 from ngm.tables.bins import Integers
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 
 _LONE_SHARE = 0.25
 _LONE_ANSWERS = 24

@@ -20,7 +20,8 @@ from ngm.models.sweeps import Route, sweep
 from ngm.models.training import Learner
 from ngm.models.wiring import Bucket, Wiring
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import BLANK, UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK, UNKNOWN, Findings
 
 _STATE = 8
 _RELAY_UNITS = 16

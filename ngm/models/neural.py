@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ngm.graphs.separation import Separation
 from ngm.graphs.structure import Structure
-from ngm.models.base import Description, Model
+from ngm.models.base import Model
+from ngm.models.description import Description
 from ngm.models.devices import AUTO, Device, Placed, usable_device
 from ngm.models.exact import CellTables, Parts
 from ngm.models.families import Families
@@ -36,7 +37,8 @@ from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 from ngm.tables.rows import detail_rows
 from ngm.tables.schema import Schema
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ngm.graphs.names import matched
 from ngm.graphs.structure import Structure
-from ngm.models.base import Description
-from ngm.tables.encoding import Findings
+from ngm.models.description import Description
+from ngm.tables.findings import Findings
 from ngm.tables.rows import checksum, coded_for_training
 from ngm.tables.rules.finding import find_rules
 from ngm.tables.schema import Schema

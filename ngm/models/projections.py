@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.cell_features import distinctness, smooth_features
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 from ngm.tables.rows import detail_rows
 
 _SIZE_LIMITS = (2, 6, 16, 40, 64, 128, 256)
@@ -63,10 +65,10 @@ class Projection(nn.Module):
             self.centres = stacked([reduction.centre_array], 0)
             features = self.centres.shape[-1]
         if self.smooth:
-            self.features = stacked([coding.smooth_features() for coding in codings], 0)
+            self.features = stacked([smooth_features(coding) for coding in codings], 0)
             z, features = self.features[..., :1], self.features.shape[-1]
             self.terms = torch.cat([z, -(z**2) / 2, self.features[..., 2:]], -1)
-            self.distinctness = stacked([c.distinctness()[:, None] / 2 for c in codings], 0).mT
+            self.distinctness = stacked([distinctness(c)[:, None] / 2 for c in codings], 0).mT
             self.quirks = nn.Parameter(torch.zeros(units, state, self.cells))
 
         self.encoder = nn.Parameter(torch.empty(units, state, features + 1))

@@ -14,7 +14,8 @@ from ngm.models.sampling import Conditionals
 from ngm.models.uncertainty.doubts import Doubt, doubts_about
 from ngm.models.uncertainty.intervals import Estimates
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 if TYPE_CHECKING:
     from ngm.models.base import Model

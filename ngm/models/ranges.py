@@ -19,7 +19,8 @@ from ngm.errors import InputError
 from ngm.models.sampling import Conditionals
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.conditions import Condition, Not, OneOf
-from ngm.tables.encoding import BLANK, INVALID, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK, INVALID, Findings
 
 MOST_CASES = 1_024
 _GOLDEN = (5**0.5 - 1) / 2

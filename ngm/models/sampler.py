@@ -23,7 +23,8 @@ from ngm.models.projections import Projections
 from ngm.models.training import Folds, HeldOut, Learner, Plan, torch_generator, train
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 MOST_VARIABLES = 150  # its weights grow with their square
 

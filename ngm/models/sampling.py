@@ -7,7 +7,8 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 Conditionals = Callable[[Findings, Sequence[int]], list[Floats]]
 

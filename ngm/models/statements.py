@@ -10,7 +10,8 @@ from ngm.graphs.separation import Flags, Separation
 from ngm.graphs.structure import Structure
 from ngm.models.masking import Questions, Statements
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 
 _WITHDRAWN_SHARE = 0.3
 _TRIES = 4

@@ -20,7 +20,7 @@ from ngm.progress import Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 from ngm.tables.weights import repeats_needed, resampled
 
 _SMALL_TABLE = 2_000

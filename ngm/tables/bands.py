@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ngm.tables.bins import Floats, Integers, normal_scores
-from ngm.tables.encoding import UNKNOWN, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN
 
 USUAL_BANDS = 5
 

@@ -1,7 +1,5 @@
 """Values to cells and back. A cell is a category's state or a number's bin."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,75 +8,19 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables import dates
-from ngm.tables.bins import Bins, Floats, Integers, normal_scores
+from ngm.tables.bins import Bins, Floats, Integers
 from ngm.tables.column import Column, Record
+from ngm.tables.findings import BLANK, INVALID, UNKNOWN
 from ngm.tables.media.reduction import Reduction
 from ngm.tables.media.vectors import length_of, unpacked
 from ngm.tables.values import State, as_numbers, label, plain_state
 from ngm.wording import number
 
-BLANK = -1
-UNKNOWN = -2
-INVALID = -3
-
 FEWEST_ROWS = 20
 
 Coded = tuple[Integers, Floats]
 
-_BUMP_CENTRES = np.linspace(-2.4, 2.4, 7)
-_BUMP_WIDTH = 0.6
-_MOST_CONTRASTS = 12
-_ROWS_FOR_OWN_CODE = 100
 _FARTHEST_DETAIL = 4
-_SPIKES = 2
-_SPIKE_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What is known in each row. Both arrays are `[variable, row]`.
-
-    `cells` holds a cell, `BLANK` or `UNKNOWN`. `positions` keeps a number's exact value, as a
-    fractional index between the means of neighbouring bins; for a category it equals the cell.
-    Further rows of `positions` may follow: see `rows.detail_rows`.
-    Rows to learn from may have survey `weights`.
-    """
-
-    cells: Integers
-    positions: Floats
-    weights: Floats | None = None
-    detailed: tuple[int, ...] = ()  # in rows to learn from, the variables that have details
-
-    @classmethod
-    def unknown(cls, variables: int, rows: int) -> Self:
-        shape = (variables, rows)
-        return cls(np.full(shape, UNKNOWN, np.int16), np.zeros(shape, np.float32))
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        tallest = max(len(part.positions) for part in parts)
-        positions = [part.with_details(tallest - len(part.cells)).positions for part in parts]
-        return cls(np.hstack([part.cells for part in parts]), np.hstack(positions))
-
-    def with_details(self, rows: int) -> "Findings":
-        """With room for so many rows of details."""
-        if (more := len(self.cells) + rows - len(self.positions)) <= 0:
-            return self
-        return Findings(self.cells, np.pad(self.positions, [(0, more), (0, 0)]))
-
-    def __len__(self) -> int:
-        return int(self.cells.shape[1])
-
-    def take(self, rows: slice | Integers) -> "Findings":
-        return Findings(self.cells[:, rows], self.positions[:, rows])
-
-    def part(self, rows: Integers) -> "Findings":
-        """`take`, with the rows' weights."""
-        weights = None if self.weights is None else self.weights[rows]
-        return Findings(self.cells[:, rows], self.positions[:, rows], weights)
-
-    def set(self, variable: int, coded: tuple[Integers, Floats]) -> None:
-        self.cells[variable], self.positions[variable] = coded
 
 
 class Coding(Record):
@@ -306,58 +248,6 @@ class Coding(Record):
             if (numbers.astype(getattr(dtype, "numpy_dtype", dtype)) != numbers).any():
                 return values
         return values.astype(dtype)
-
-    def smooth_features(self) -> Floats:
-        """`[cell, feature]` for a number or ordered column.
-
-        The features are the normal score z, the value on its own scale with the tails drawn in,
-        (z² - 1) / 2, bumps along z, and flags for values that a large share of the rows have.
-        """
-        counts = np.array(self.counts)
-        shares, z = counts / counts.sum(), normal_scores(counts)
-        values = np.arange(self.size) if self.bins is None else np.array(self.bins.means)
-        centred = values - shares @ values
-        scaled = 3 * np.arcsinh(centred / (np.sqrt(shares @ centred**2) or 1) / 3)
-        bumps = np.exp(-(((z[:, None] - _BUMP_CENTRES) / _BUMP_WIDTH) ** 2) / 2)
-        spikes = np.zeros((self.size, _SPIKES))
-        for at, cell in enumerate(np.argsort(-shares, kind="stable")[:_SPIKES]):
-            spikes[cell, at] = shares[cell] > _SPIKE_SHARE
-        return np.column_stack([z, scaled, (z**2 - 1) / 2, bumps, spikes])
-
-    def distinctness(self) -> Floats:
-        """From 0 to 1 for each cell: how far it may behave unlike its neighbours.
-
-        A single value that many rows share can be a code, a cap or a tariff, and not just a size.
-        """
-        is_one_value = np.equal(self.bins.lows, self.bins.highs) if self.bins else True
-        return np.sqrt(np.array(self.counts) / _ROWS_FOR_OWN_CODE).clip(max=1) * is_one_value
-
-    def contrasts(self) -> Floats:
-        """`[cell, feature]`, blank last: a few uncorrelated features of unit variance.
-
-        They span the states of a category, or z and z² of a number, and a flag for blanks. The
-        first rises with the value, where the values have an order.
-        """
-        counts = np.array(self.counts)
-        if self.reduction is not None:
-            recorded = self.reduction.centre_array[:, :_MOST_CONTRASTS]
-        elif self.column.kind != "category":
-            z = normal_scores(counts)
-            recorded = np.column_stack([z, z**2])
-        elif self.size == 2:
-            recorded = np.argsort(self.display_order)[:, None].astype(float)
-        else:  # the commonest states each get a feature, and the rest share one
-            recorded = np.eye(self.size, min(self.size - 1, _MOST_CONTRASTS))
-        raw = np.zeros((self.size + 1, recorded.shape[1] + 1))
-        raw[:BLANK, :-1] = recorded - counts @ recorded / counts.sum()
-        raw[BLANK, -1] = 1
-        shares = self.frequencies
-        kept: list[Floats] = []
-        for feature in (raw - shares @ raw).T:  # Gram-Schmidt under the table's frequencies
-            rest = feature - sum((shares @ (feature * other)) * other for other in kept)
-            if (variance := shares @ rest**2) > 1e-12:
-                kept.append(rest / np.sqrt(variance))
-        return np.array(kept).reshape(-1, self.size + 1).T
 
 
 def _dtype_name(values: pd.Series) -> str:

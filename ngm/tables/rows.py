@@ -8,7 +8,9 @@ import pandas as pd
 
 from ngm.errors import InputError
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import FEWEST_ROWS, Coded, Coding, Findings
+from ngm.tables.cell_features import contrasts
+from ngm.tables.encoding import FEWEST_ROWS, Coded, Coding
+from ngm.tables.findings import Findings
 from ngm.tables.media.reduction import leading_axes
 from ngm.tables.media.vectors import length_of, unpacked
 from ngm.tables.schema import Schema
@@ -81,7 +83,7 @@ def _fitted(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], dict[Nam
         features = [np.zeros((len(table), 0), "f4")]
         for name in sorted(codings, key=str):
             own = codings[name]
-            features.append(own.contrasts().astype("f4")[own.encode(table[name])[0]])
+            features.append(contrasts(own).astype("f4")[own.encode(table[name])[0]])
         outlines = {c: _outline(values) for c, values in media.items() if len(media) > 1}
         for column, values in media.items():
             others = [outline for other, outline in outlines.items() if other != column]

@@ -9,6 +9,7 @@ from ngm.graphs.recovery.rules import Recovery
 from ngm.models.base import Model
 from ngm.models.loading import load
 from ngm.storage import write_atomically
+from ngm.workspace import starting
 from ngm.workspace.fitting import twin_of
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import ComparisonJob, Job
@@ -52,7 +53,8 @@ def _start_models(task: ComparisonJob, project: Project, running: Run) -> None:
     running.stop_if_cancelled()
     is_first = not project.jobs()
     models = [
-        project.train_on(
+        starting.train_on(
+            project,
             project.graphs.add(graph, use=False),
             columns,
             stands_aside=not (is_first and graph is graphs[0]),

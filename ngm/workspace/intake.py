@@ -1,21 +1,26 @@
-"""Making a project from a user's file: a table, a model, or an exported project."""
+"""Bringing a user's file into a workspace: a table, a graph, a model, or an exported project."""
 
 import contextlib
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+import networkx as nx
 import pandas as pd
 
 from ngm.errors import InputError, listing
 from ngm.graphs.measures import measure_edges
-from ngm.tables.column import Column
+from ngm.graphs.names import match_names
+from ngm.tables.column import Column, Kind
 from ngm.tables.files import read_table
-from ngm.tables.media import reading
+from ngm.tables.media import hub, reading
+from ngm.tables.proposals import media_kind, names_people
 from ngm.tables.schema import Schema
 from ngm.tables.sources import Source
+from ngm.tables.values import Name
+from ngm.workspace import starting
 from ngm.workspace.archive import import_project, is_project_file
-from ngm.workspace.graphs import SavedGraph
+from ngm.workspace.graphs import Origin, SavedGraph
 from ngm.workspace.jobs import Job
 from ngm.workspace.projects import Project
 from ngm.workspace.records import Order, Recipe, Status
@@ -71,17 +76,20 @@ def project_of(
         except BaseException:
             project.delete()
             raise
-    add_model(project, model, table)
+    _store_model(project, model, table)
     return project
 
 
 def add_model(project: Project, model: "Model", table: pd.DataFrame | None) -> Job:
     """Keep a model that was trained elsewhere on this table, with its graph, and use it."""
-    record, structure = project.record(), model.description.structure
-    columns = model.schema
     if table is not None:
         _check_table(model, table)
-        columns = _schema_of(model, record.columns)
+    return _store_model(project, model, table)
+
+
+def _store_model(project: Project, model: "Model", table: pd.DataFrame | None) -> Job:
+    record, structure = project.record(), model.description.structure
+    columns = model.schema if table is None else _schema_of(model, record.columns)
     if table is None or project.media.lacking(columns):
         edges = len(structure.edges)
         graph = SavedGraph(
@@ -111,6 +119,48 @@ def add_model(project: Project, model: "Model", table: pd.DataFrame | None) -> J
         )
         files = {Job.MODEL_FILE: model.to_bytes()}
         return Job.store(project.folder, order, Status(state="done", fraction=1), files)
+
+
+def add_graph(
+    project: Project, table: pd.DataFrame, graph: nx.Graph, origin: Origin, name: str = ""
+) -> None:
+    """Keep a graph that the user brought, and use it."""
+    schema = project.record().columns
+    matches = match_names(graph, schema.names)
+    notes = [f"'{n}' was matched to the column '{c}'." for n, c in matches.items() if n != c]
+    # Notes and pictures join once they are encoded, for which the user may have to be asked.
+    waiting = {n: kind for n, kind in unused_media(table, schema).items() if n in matches.values()}
+    rows = project.media.swapped_into(table, schema)
+
+    def with_nodes(own: Schema) -> Schema:
+        for name in waiting:
+            own = own.with_kind(name, "left out")
+        return own.applied_to(rows, needed=matches.values())
+
+    applied = with_nodes(schema)
+    revived = [c.name for c in applied.modelled if schema[c.name].kind == "left out"]
+    notes += [
+        f"'{c}' was left out, and is now modelled because the graph names it." for c in revived
+    ]
+    saved = SavedGraph.of(measure_edges(rows, graph, applied), origin, notes=notes, name=name)
+    if applied != schema:
+        project.change_schema(table, with_nodes)
+    project.graphs.add(saved)
+    for node in (node for node, kind in waiting.items() if kind == "text"):
+        with contextlib.suppress(InputError):  # the pages then say what is lacking
+            if hub.local_folder(encoder := hub.DEFAULTS["text"]):
+                starting.encode(
+                    project, Column(name=node, kind="text", encoder=encoder), may_download=False
+                )
+
+
+def unused_media(table: pd.DataFrame, schema: Schema) -> dict[Name, Kind]:
+    """The left-out columns that seem to hold notes, or the names of pictures."""
+    columns = (c for c in schema.left_out if c.name in table)
+    kinds = {
+        c.name: media_kind(table[c.name]) for c in columns if not names_people(c, table[c.name])
+    }
+    return {name: kind for name, kind in kinds.items() if kind is not None}
 
 
 def with_newer_table(project: Project, name: str, table: pd.DataFrame) -> Project:

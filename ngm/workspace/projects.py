@@ -7,23 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-import networkx as nx
 import pandas as pd
 
 from ngm.errors import InputError
-from ngm.graphs.measures import measure_edges
-from ngm.graphs.names import match_names
-from ngm.graphs.recovery.rules import Recovery
 from ngm.storage import erase, lock, touch, write_atomically
-from ngm.tables.column import Column, Kind
 from ngm.tables.files import read_table
-from ngm.tables.media import hub
-from ngm.tables.proposals import media_kind, names_people
 from ngm.tables.schema import Schema, schema_for
-from ngm.tables.values import Name
 from ngm.workspace.casebook import Casebook
 from ngm.workspace.folder import item_folders, modified_ns, new_item
-from ngm.workspace.graphs import Origin, SavedGraph
+from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import (
     TASKS,
     ComparisonJob,
@@ -35,14 +27,8 @@ from ngm.workspace.jobs import (
 )
 from ngm.workspace.media import MediaStore
 from ngm.workspace.records import (
-    ComparisonOrder,
-    EncodingOrder,
     Order,
     ProjectRecord,
-    Recipe,
-    SearchOrder,
-    SynthesisOrder,
-    ValidationOrder,
     as_parquet,
     forget_records,
     read_shared,
@@ -148,39 +134,6 @@ class Project:
     def media(self) -> MediaStore:
         return MediaStore(self.folder)
 
-    def unused_media(self, table: pd.DataFrame, schema: Schema) -> dict[Name, Kind]:
-        """The left-out columns that seem to hold notes, or the names of pictures."""
-        columns = (c for c in schema.left_out if c.name in table)
-        kinds = {
-            c.name: media_kind(table[c.name]) for c in columns if not names_people(c, table[c.name])
-        }
-        return {name: kind for name, kind in kinds.items() if kind is not None}
-
-    def encode(
-        self, column: Column, may_download: bool, archive: bytes | None = None, folder: str = ""
-    ) -> None:
-        """Model a column of notes or pictures, once a background task has encoded it."""
-        is_stored = self.media.path(column).exists()
-        if is_stored and (archive or folder):
-            orders = (job.order().columns.modelled for job in self.jobs())
-            if any(self.media.path(c) == self.media.path(column) for own in orders for c in own):
-                raise InputError(
-                    f"A model learned from the present pictures of '{column.name}'. Delete it "
-                    "first, or upload the table again as a new project."
-                )
-        elif is_stored and column.kind == "image":
-            self.change_schema(self.table(), lambda schema: schema.with_column(column))
-            return
-        for earlier in self.encodings():
-            if earlier.order().column.name == column.name:
-                earlier.delete()
-        order = EncodingOrder(
-            column=column, may_download=may_download, folder="" if archive else folder
-        )
-        EncodingJob.start(
-            self.folder, order, files={EncodingJob.ARCHIVE_FILE: archive} if archive else {}
-        )
-
     def encodings(self) -> list[EncodingJob]:
         return EncodingJob.all_in(self.folder)
 
@@ -209,101 +162,14 @@ class Project:
 
         change_record(self.folder / _RECORD, changed)
 
-    def add_graph(
-        self, table: pd.DataFrame, graph: nx.Graph, origin: Origin, name: str = ""
-    ) -> None:
-        """Keep a graph that the user brought, and use it."""
-        schema = self.record().columns
-        matches = match_names(graph, schema.names)
-        notes = [f"'{n}' was matched to the column '{c}'." for n, c in matches.items() if n != c]
-        # Notes and pictures join once they are encoded, for which the user may have to be asked.
-        waiting = [name for name in self.unused_media(table, schema) if name in matches.values()]
-        rows = self.media.swapped_into(table, schema)
-
-        def with_nodes(own: Schema) -> Schema:
-            for name in waiting:
-                own = own.with_kind(name, "left out")
-            return own.applied_to(rows, needed=matches.values())
-
-        applied = with_nodes(schema)
-        revived = [c.name for c in applied.modelled if schema[c.name].kind == "left out"]
-        notes += [
-            f"'{c}' was left out, and is now modelled because the graph names it." for c in revived
-        ]
-        saved = SavedGraph.of(measure_edges(rows, graph, applied), origin, notes=notes, name=name)
-        if applied != schema:
-            self.change_schema(table, with_nodes)
-        self.graphs.add(saved)
-        for node in (node for node in waiting if media_kind(table[node]) == "text"):
-            with contextlib.suppress(InputError):  # the pages then say what is lacking
-                if hub.local_folder(encoder := hub.DEFAULTS["text"]):
-                    self.encode(Column(name=node, kind="text", encoder=encoder), may_download=False)
-
-    def search(self, recovery: Recovery) -> Search:
-        """Start recovering a graph in the background."""
-        columns = self.record().columns
-        recovery.check(columns)
-        for earlier in self.searches():
-            if not earlier.status().is_running:
-                earlier.delete()
-        return Search.start(self.folder, SearchOrder(columns=columns, recovery=recovery))
-
     def searches(self) -> list[Search]:
         return Search.all_in(self.folder)
-
-    def train(self, table: pd.DataFrame, seed: int = 0, recipe: Recipe | None = None) -> Job:
-        """Start a background job on the graph in use, recovering one first if there is none."""
-        if any(task.status().is_running for task in self.encodings()):
-            raise InputError("A column's notes or pictures are still being read. Train after that.")
-        record = self.record()
-        graph = record.graph or self.graphs.add(
-            SavedGraph.recovered(
-                self.media.swapped_into(table, record.columns), record.columns, Recovery()
-            )
-        )
-        return self.train_on(graph, record.columns, seed, recipe)
-
-    def train_on(
-        self,
-        graph: SavedGraph,
-        columns: Schema,
-        seed: int = 0,
-        recipe: Recipe | None = None,
-        stands_aside: bool = False,
-        alongside: int = 0,
-    ) -> Job:
-        with self.numbering() as number:
-            order = Order(
-                number=number,
-                created=datetime.now(UTC),
-                columns=columns,
-                graph=graph,
-                seed=seed,
-                recipe=recipe or Recipe(),
-                stands_aside=stands_aside,
-            )
-            needs_dag = order.recipe.kind == "bayesian" and not order.finds_own_graph
-            if needs_dag and (reason := graph.structure.why_no_dag()):
-                raise InputError(
-                    f"A Bayesian network needs arrows without a cycle, but {reason}. Edit the "
-                    "graph, let the Graph page find arrows, or choose another kind of model."
-                )
-            return Job.start(self.folder, order, alongside)
 
     @contextlib.contextmanager
     def numbering(self) -> Iterator[int]:
         """The next model's number, which no other tab can take during the block."""
         with lock(self.folder / "models.lock"):
             yield 1 + max((job.order().number for job in self.jobs()), default=0)
-
-    def compare(self, order: ComparisonOrder) -> ComparisonJob:
-        """Start a comparison in the background, in place of any earlier one of the same models."""
-        for earlier in self.comparisons():
-            is_orphan = not all(job.order_path.exists() for job in earlier.jobs())
-            is_same = set(earlier.order().models) in (set(order.models), set())
-            if (is_orphan or is_same) and not earlier.status().is_running:
-                earlier.delete()
-        return ComparisonJob.start(self.folder, order)
 
     def comparisons(self) -> list[ComparisonJob]:
         """Newest first."""
@@ -324,20 +190,9 @@ class Project:
     def choose(self, job: Job) -> None:
         touch(job.model_path)
 
-    def validate(self, order: ValidationOrder, test: pd.DataFrame | None = None) -> ValidationJob:
-        files = {} if test is None else {ValidationJob.TEST_FILE: as_parquet(test)}
-        return ValidationJob.start(self.folder, order, files=files)
-
     def validations(self) -> list[ValidationJob]:
         """Newest first."""
         return ValidationJob.all_in(self.folder)
-
-    def synthesize(self, order: SynthesisOrder) -> SynthesisJob:
-        """Start it in place of any earlier file, or any earlier check."""
-        for earlier in self.syntheses():
-            if bool(earlier.order().suffix) == bool(order.suffix):
-                earlier.delete()
-        return SynthesisJob.start(self.folder, order)
 
     def delete_model(self, job: Job) -> None:
         """Its synthetic rows go with it, as no page could reach them any more."""

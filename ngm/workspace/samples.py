@@ -7,6 +7,7 @@ from ngm.bundled import bundled
 from ngm.graphs.files import read_graph
 from ngm.tables.files import read_table
 from ngm.tables.schema import Schema
+from ngm.workspace import intake
 from ngm.workspace.projects import Project
 
 
@@ -26,7 +27,7 @@ class Sample:
         for name, states in self.orders.items():
             schema = schema.with_kind(name, "ordered", states)
         project = Project.create(workspace, self.title, table, schema)
-        project.add_graph(table, read_graph(folder / f"{self.stem}_graph.csv"), "sample")
+        intake.add_graph(project, table, read_graph(folder / f"{self.stem}_graph.csv"), "sample")
         return project
 
 

@@ -17,7 +17,8 @@ from ngm.graphs.structure import Structure
 from ngm.models.base import Model
 from ngm.models.bayesian import BayesianNetwork, TooLargeError
 from ngm.models.beliefs import among_recorded
-from ngm.tables.encoding import INVALID, UNKNOWN, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import INVALID, UNKNOWN
 from ngm.tables.rows import encode
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name, as_numbers

@@ -9,7 +9,8 @@ from ngm.analysis.validation.baselines import losses
 from ngm.analysis.validation.result import Leak
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats, Integers, without_strays
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 from ngm.tables.values import label
 from ngm.wording import count, percent
 

@@ -13,7 +13,7 @@ from ngm.models.published.network import NeuralView
 from ngm.models.training import Folds, HeldOut, Plan, descend, snapshot
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Findings
+from ngm.tables.findings import UNKNOWN, Findings
 
 _BATCH = 256
 _PROXIMAL_STEPS = 50  # a long proximal start only teaches each variable to copy itself

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from ngm.errors import InputError
-from ngm.models.base import Description, Model
+from ngm.models.base import Model
 from ngm.models.batches import in_batches
+from ngm.models.description import Description
 from ngm.models.devices import AUTO, Device, usable_device
 from ngm.models.preparation import prepare
 from ngm.models.published.inference import by_gradient, by_message_passing
@@ -25,7 +26,7 @@ from ngm.models.uncertainty.support import Support, without_support
 from ngm.progress import OnProgress
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.encoding import UNKNOWN, Findings
+from ngm.tables.findings import UNKNOWN, Findings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
 

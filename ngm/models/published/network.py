@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from ngm.errors import InputError
-from ngm.models.base import Description
+from ngm.models.description import Description
 from ngm.models.masking import Questions
 from ngm.models.optimiser import Pace
 from ngm.models.published.options import PublishedOptions

@@ -10,7 +10,8 @@ import numpy as np
 from ngm.models.ranges import Cases, Restriction
 from ngm.models.uncertainty.exclusions import Exclusions
 from ngm.tables.bins import Integers
-from ngm.tables.encoding import UNKNOWN, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN
 from ngm.tables.values import label, span
 from ngm.wording import joined, percent
 

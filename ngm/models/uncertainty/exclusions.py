@@ -14,7 +14,8 @@ from ngm.graphs.structure import Structure
 from ngm.models.families import family_counts
 from ngm.tables.bands import Bands
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import UNKNOWN, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN
 
 FEWEST_EXPECTED = 2.5
 

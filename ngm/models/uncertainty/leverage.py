@@ -13,12 +13,13 @@ import numpy as np
 from ngm.graphs.features import FeatureBlocks
 from ngm.models.uncertainty.noise import DRAWS, unit_normals
 from ngm.tables.bins import Floats, Integers
+from ngm.tables.cell_features import contrasts
 from ngm.tables.encoding import Coding
 
 
 class Leverage:
     def __init__(self, codings: list[Coding], covariance: Floats) -> None:
-        """`covariance` is that of all the columns' `Coding.contrasts`."""
+        """`covariance` is that of all the columns' `contrasts`."""
         self.covariance = covariance
         self._codings = codings
         self._rows = codings[0].rows
@@ -67,4 +68,4 @@ class Leverage:
 
 
 def _blocks(codings: list[Coding], cells: Integers) -> FeatureBlocks:
-    return FeatureBlocks(codings, cells, [coding.contrasts() for coding in codings])
+    return FeatureBlocks(codings, cells, [contrasts(coding) for coding in codings])

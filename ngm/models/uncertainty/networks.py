@@ -8,7 +8,8 @@ from ngm.graphs.separation import Separation
 from ngm.models.uncertainty.leverage import Leverage
 from ngm.models.uncertainty.noise import DRAWS, of_trend, unit_normals
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 
 def network_errors(

@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from ngm.tables.bins import Floats, Integers
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 
 DRAWS = 64
 

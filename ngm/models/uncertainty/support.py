@@ -10,7 +10,8 @@ from torch import Tensor
 from ngm.graphs.structure import Structure
 from ngm.models.uncertainty.exclusions import Exclusions
 from ngm.models.uncertainty.leverage import Leverage
-from ngm.tables.encoding import Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import Findings
 
 _PREFIX = "support."
 

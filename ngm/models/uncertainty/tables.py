@@ -14,7 +14,7 @@ from ngm.models.exact import Tables
 from ngm.models.families import Families
 from ngm.models.uncertainty.noise import DRAWS, multinomial, unit_normals
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 
 # A variable, its `[setting, cell]` table and a number of draws, to the errors of its prior.
 PriorErrors = Callable[[int, Floats, int], Floats]

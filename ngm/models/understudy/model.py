@@ -12,7 +12,8 @@ from torch import Tensor
 
 from ngm.errors import InputError
 from ngm.graphs.separation import Separation
-from ngm.models.base import Description, Model
+from ngm.models.base import Model
+from ngm.models.description import Description
 from ngm.models.devices import AUTO, Device, Placed, usable_device
 from ngm.models.masking import Questions, training_questions
 from ngm.models.preparation import prepare
@@ -33,7 +34,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats
 from ngm.tables.column import Record
-from ngm.tables.encoding import Findings
+from ngm.tables.findings import Findings
 from ngm.tables.schema import Schema
 
 _PENALTY_WEIGHTS = (100.0, 10.0, 1.0)

@@ -13,7 +13,8 @@ from ngm.models.masking import Questions
 from ngm.models.projections import Projections
 from ngm.models.training import Learner
 from ngm.tables.bins import Floats
-from ngm.tables.encoding import UNKNOWN, Coding, Findings
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import UNKNOWN, Findings
 
 _CODE = 6
 _FEATURES = 8

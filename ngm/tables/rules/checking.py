@@ -9,7 +9,8 @@ import pandas as pd
 from ngm.errors import InputError, listing, nearest
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.conditions import Between, Finding, Not
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 from ngm.tables.rules.kinds import Flags, Formula, Implication, Ordering, Rule
 from ngm.tables.values import Name, as_numbers
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.conditions import Finding, Not, OneOf
-from ngm.tables.encoding import BLANK, Coding
+from ngm.tables.encoding import Coding
+from ngm.tables.findings import BLANK
 from ngm.tables.rules.checking import Rows
 from ngm.tables.rules.formulas import find_formulas
 from ngm.tables.rules.kinds import Flags, Implication, Ordering, Rule

@@ -2,9 +2,11 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 from components import cards, text
+from ngm.tables import dates
 from ngm.viewer import layout
 
 
@@ -38,3 +40,23 @@ def test_cards_show_the_models_numbers_beside_the_baseline(clinic_exact):
     assert weight["summary"] == f"Mean {after['weight'].mean:,.0f}"
     for value in before["weight"].values:
         clinic_exact.check_evidence({"weight": value})
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [
+        ("2020-11-20", "2021-03-10", ["2020-12", "2021-01", "2021-02", "2021-03"]),
+        ("1987-05-01", "2024-02-01", ["1990", "2000", "2010", "2020"]),
+        (
+            "2021-07-01 23:10",
+            "2021-07-05 02:00",
+            ["2021-07-02", "2021-07-03", "2021-07-04", "2021-07-05"],
+        ),
+    ],
+)
+def test_an_axis_of_dates_has_round_dates_in_their_places(first, last, expected):
+    ticks = dates.ticks(*dates.as_years(pd.Series([first, last])), 6)
+    assert list(ticks.values()) == expected
+    assert list(ticks) == pytest.approx(
+        dates.as_years(pd.Series(pd.to_datetime(expected))), abs=1e-9
+    )

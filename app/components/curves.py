@@ -9,10 +9,12 @@ import plotly.graph_objects as go
 
 from components import text
 from components.charts import COLOURS, error_bars, escaped
-from ngm.tables.column import Column
+from ngm.tables import dates
+from ngm.tables.encoding import Coding
 from ngm.tables.values import State
 
 _GREY, _DENSITY, _BAND = "#7d838c", "rgba(140, 145, 153, 0.45)", "rgba(86, 180, 233, 0.16)"
+_MOST_DATE_TICKS = 6
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 _SYMBOLS = ["circle", "diamond", "square", "triangle-up", "star"]
 
@@ -22,11 +24,12 @@ def dependency(
     bands: Mapping[Hashable, pd.DataFrame],
     observed: pd.DataFrame | None,
     density: pd.Series,
-    target: Column,
-    on: Column,
+    outcome: Coding,
+    along: Coding,
     states: Sequence[State],
 ) -> go.Figure:
     """Frames from `Comparison`. Colours tell the models apart or, for one model, the states."""
+    target, on = outcome.column, along.column
     along_number, of_number = on.kind == "number", target.kind == "number"
     models, shown = list(answers.columns.unique(0)), list(states) or ["mean"]
     lines = [(model, state) for model in models for state in shown]
@@ -37,6 +40,8 @@ def dependency(
         return list(values) if along_number else [on.states.index(v) + aside for v in values]
 
     def words(values: pd.Series) -> list[str]:
+        if outcome.seconds:
+            return [outcome.written(v, 1) if v == v else "" for v in values]
         return [html.escape(f"{v:,.5g}" if of_number else text.percent(v)) for v in values]
 
     figure = go.Figure(_density(density, along_number))
@@ -71,6 +76,8 @@ def dependency(
                 figure.add_trace(_area(x, low, high, colour).update(opacity=0.22, showlegend=False))
             else:
                 bars = error_bars(y, low, high) | {"color": colour, "thickness": 2, "width": 0}
+        if along.seconds:
+            hover = [f"{along.written(day, 0)}: {own}" for day, own in zip(x, hover, strict=True)]
         figure.add_scatter(
             x=x,
             y=y,
@@ -96,13 +103,15 @@ def dependency(
     )
     if not of_number:
         figure.update_layout(yaxis_tickformat=".2~%")
+    if along.seconds:  # a shared hover label would be headed by the year with its fraction
+        return figure.update_xaxes(_date_ticks(answers.index.min(), answers.index.max()))
     if along_number:
         return figure.update_layout(hovermode="x unified", hoverdistance=8)
     ticks = {"tickvals": list(range(len(on.states))), "ticktext": list(map(escaped, on.states))}
     return figure.update_xaxes(range=[-0.5, len(on.states) - 0.5], **ticks)
 
 
-def share_scale(figures: Sequence[go.Figure]) -> None:
+def share_scale(figures: Sequence[go.Figure], of_dates: bool) -> None:
     """One vertical range for all, so that slopes can be compared. A chance starts at zero."""
     traces = [trace for figure in figures for trace in figure.data if trace.yaxis != "y2"]
     values = np.concatenate([np.asarray(trace.y, float) for trace in traces])
@@ -121,6 +130,13 @@ def share_scale(figures: Sequence[go.Figure]) -> None:
         start = 0 if figure.layout.yaxis.tickformat else low
         margin = (high - start) / 25 or reach
         figure.update_layout(yaxis_range=[start - margin, high + margin])
+        if of_dates:
+            figure.update_layout(yaxis=_date_ticks(start - margin, high + margin))
+
+
+def _date_ticks(low: float, high: float) -> dict[str, list]:
+    ticks = dates.ticks(low, high, _MOST_DATE_TICKS)
+    return {"tickvals": list(ticks), "ticktext": list(ticks.values())}
 
 
 def _density(shares: pd.Series, along_number: bool) -> go.Bar:

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from components import charts, curves, findings, text
-from ngm.tables.conditions import Finding
+from ngm.tables.conditions import Finding, described
 from ngm.tables.export import csv_bytes
 from ngm.tables.values import Name, label
 from ngm.workspace.projects import Project
@@ -34,8 +34,7 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
     side, left, right = st.columns([3, 5, 5], gap="medium")
     with side:
         target, on = _choose_pair(comparison.plain_variables, pairs)
-        column = model.coding(target).column
-        states = column.states
+        states = model.coding(target).column.states
         if len(comparison.models) > 1 and len(states) > 1:
             states = (st.selectbox("Chance of", states, len(states) - 1, format_func=label),)
         evidence = findings.offer(project, model, "Hold my findings fixed")
@@ -55,13 +54,13 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
             found[effect][1],
             None if answer.attrs["held"] or effect == "direct" else comparison.observed(target, on),
             comparison.density(on, answer.attrs["held"]),
-            column,
-            model.coding(on).column,
+            model.coding(target),
+            model.coding(on),
             states,
         )
         for effect, answer in answers.items()
     ]
-    curves.share_scale(figures)
+    curves.share_scale(figures, bool(model.coding(target).seconds))
     known = "and your findings are" if evidence else "is"
     with left:
         text.label("Overall effect", f"when only {on} {known} known")
@@ -74,7 +73,7 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
     with right:
         text.label("Direct effect", "with its other neighbours held fixed")
         charts.show(figures[1], "direct", 420, False)
-        fixed = "; ".join(f"{name}: {label(value)}" for name, value in held.items())
+        fixed = "; ".join(described(n, model.coding(n).as_finding(v)) for n, v in held.items())
         if len(held) > 3:
             with st.expander(f"{text.count(len(held), 'column')} held fixed"):
                 text.aside(fixed)

@@ -27,7 +27,7 @@ _STATE = 8
 _RELAY_UNITS = 16
 _READOUT_UNITS = 32
 _FULL_ROW_WEIGHT = 0.3
-_LONE_WEIGHT = 5.0  # a lone finding is scored on many rows, so it can bear more weight
+_LONE_WEIGHT = 7.0  # a lone finding is scored on many rows, so it can bear more weight
 _CODE_WEIGHT = 0.1
 _VALUES_PER_BATCH = 60_000  # units times rows; keeps the states in the processor's cache
 

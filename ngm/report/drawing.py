@@ -8,6 +8,7 @@ import numpy as np
 
 from ngm.report.parts import render
 from ngm.report.plots import Axis, Plot
+from ngm.tables import dates
 from ngm.tables.values import Name
 from ngm.viewer.scene import scene_of
 
@@ -71,6 +72,8 @@ def _ticks(axis: Axis) -> dict[float, str]:
     if axis.states:
         every = math.ceil(len(axis.states) / _MOST_TICKS)
         return {float(at): state for at, state in list(enumerate(axis.states))[::every]}
+    if axis.is_date:
+        return dates.ticks(axis.low, axis.high, _MOST_TICKS - 1)
     rough = (axis.high - axis.low) / _MOST_TICKS
     decade = 10.0 ** math.floor(math.log10(rough))
     step = next(size * decade for size in (1, 2, 5, 10) if size * decade >= rough)

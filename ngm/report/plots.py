@@ -41,6 +41,7 @@ class Axis:
     high: float
     is_share: bool = True
     states: list[str] = field(default_factory=list)
+    is_date: bool = False
 
     def __post_init__(self) -> None:
         margin = (self.high - self.low) / 40 or abs(self.high) / 10 or 0.01
@@ -140,11 +141,17 @@ def dependency_plot(comparison: "Comparison", outcome: "Outcome", on: Name) -> P
     ]
     values = np.concatenate([part for s in series for part in (s.y, s.low, s.high)])
     low, high = np.nanmin(values) if outcome.is_number else 0, np.nanmax(values)
-    edge = 0.4 * bool(states)
+    edge, along = 0.4 * bool(states), next(iter(comparison.models.values())).coding(on)
     return Plot(
         f"{outcome.name} by {on}",
         "Each model's estimate when nothing else is known, with its 90% interval.",
-        Axis(str(on), x[0] - edge, x[-1] + edge, False, states),
-        Axis(outcome.title, float(low), float(high), not outcome.is_number),
+        Axis(str(on), x[0] - edge, x[-1] + edge, False, states, bool(along.seconds)),
+        Axis(
+            outcome.title,
+            float(low),
+            float(high),
+            not outcome.is_number,
+            is_date=bool(outcome.coding.seconds),
+        ),
         series,
     )

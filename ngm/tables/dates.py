@@ -18,6 +18,13 @@ _WRITTEN = (
     r"(?: (\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?$"
 )
 _COMPACT = r"(19|20)\d{6}"
+_TICK_STEPS = [
+    *(("s", step) for step in (1, 10)),
+    *(("m", step) for step in (1, 5, 15, 60, 180, 360, 720)),
+    *(("D", step) for step in (1, 2, 7, 14)),
+    *(("M", step) for step in (1, 3, 6)),
+    *(("Y", step) for step in (1, 2, 5, 10, 20, 50, 100, 1_000)),
+]
 _ORDERS: dict[DateOrder, tuple[int, int, int]] = {
     "year, month, day": (0, 1, 2),
     "day, month, year": (2, 1, 0),
@@ -71,6 +78,23 @@ def written(year: float, unit: int) -> str:
     seconds = round((year - 1970) * SECONDS_A_YEAR / unit) * unit
     letters = {SECONDS_A_DAY: 10, 60: 16}.get(unit)
     return str(np.datetime64(seconds, "s")).replace("T", " ")[:letters]
+
+
+def ticks(low: float, high: float, most: int) -> dict[float, str]:
+    """Round dates between two years, for an axis, each under its place."""
+    first, last = (np.datetime64(round((y - 1970) * SECONDS_A_YEAR), "s") for y in (low, high))
+    for unit, step in _TICK_STEPS:
+        start, end = (int(own.astype(f"M8[{unit}]").astype(int)) for own in (first, last))
+        if (end - start) / step < most:
+            break
+    origin = -1970 if unit == "Y" else 0
+    marks = np.arange(start - (start - origin) % step, end + 1, step).astype(f"M8[{unit}]")
+    places = 1970 + marks.astype("M8[s]").astype(float) / SECONDS_A_YEAR
+    return {
+        float(place): str(mark).replace("T", " ")
+        for place, mark in zip(places, marks, strict=True)
+        if low <= place <= high
+    }
 
 
 def readings(

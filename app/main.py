@@ -4,7 +4,7 @@ import logging
 
 import streamlit as st
 
-from components import account, session, text
+from components import account, prepared, session, text
 from ngm.errors import InputError, describe_fault
 
 st.set_page_config(page_title="ngm", layout="wide")
@@ -20,7 +20,8 @@ else:  # whichever page was asked for
     page = st.navigation(pages, position="hidden")
 text.add_styles()
 try:
-    page.run()
+    with prepared.page():
+        page.run()
 except InputError as error:
     text.notice(str(error), "problem")
 except Exception as error:

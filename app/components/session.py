@@ -1,11 +1,9 @@
 """The open project and its model, and what a page says when it lacks them."""
 
 import contextlib
-import gc
 import sys
-import threading
 from collections.abc import Callable, Hashable
-from importlib import import_module
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, NoReturn
 
 import pandas as pd
@@ -40,6 +38,9 @@ OUT_OF_DATE = (
     "figures do not reflect that."
 )
 
+# That of the running page. Unlike the session's state, it can still be read after `st.stop`.
+opened: ContextVar[Project | None] = ContextVar("opened", default=None)
+
 
 def open_project(project: Project) -> None:
     st.session_state["project"] = project.folder.name
@@ -58,6 +59,7 @@ def current_project() -> Project | None:
         st.session_state.update({"choosing-table": True, "project-is-gone": True})
         st.switch_page(PAGES["Data"])
     project = known.get(wanted or "") or Project.last_opened(workspace)
+    opened.set(project)
     if project is not None:
         st.session_state["project"] = project.folder.name
         if st.query_params.get("project") != project.folder.name:
@@ -120,7 +122,6 @@ def require_model(title: str, with_table: bool = True) -> tuple[Project, Job, "M
             text.notice(OUT_OF_DATE, "warning")
             if st.button("Train it again", disabled=bool(project.running_jobs())):
                 start_training(project, order.seed, order.recipe)
-    warm_up()
     return project, job, model_of(job)
 
 
@@ -197,18 +198,6 @@ def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None
     with st.spinner("Starting…"):
         starting.train(project, table_of(project), seed, recipe)
     st.switch_page(PAGES["Train"])
-
-
-@st.cache_resource(show_spinner=False)
-def warm_up() -> None:
-    """Load PyTorch while the user is still reading, so that the first answer is quick."""
-
-    def load() -> None:
-        import_module("ngm.models.loading")
-        gc.collect()
-        gc.freeze()  # or each full collection would walk the libraries, in the middle of a click
-
-    threading.Thread(target=load, daemon=True).start()
 
 
 # Tables and models never change once written, so a folder's path is a safe key. Its name is

@@ -4,14 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from components import media_setup, new_graph, progress, session, text, viewer
+from components import media_setup, new_graph, prepared, progress, session, text, viewer
 from components.graph_editor import Editor
 from components.session import attempt
 from ngm.errors import listing
 from ngm.export import WRITERS
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name
-from ngm.viewer.scene import Scene, scene_of
 from ngm.workspace.graphs import SavedGraph
 from ngm.workspace.jobs import Search
 from ngm.workspace.projects import Project
@@ -87,18 +86,6 @@ def describe(graph: SavedGraph, schema: Schema, names: list[Name]) -> None:
         text.notice("\n".join(graph.notes))
 
 
-@st.cache_resource(max_entries=8, show_spinner="Laying out the graph…")
-def layout_of(key: str, names: list[Name], _graph: SavedGraph) -> Scene:
-    return scene_of(_graph.graph(), names)
-
-
-@st.cache_resource(max_entries=8, show_spinner=False)
-def picture(graph_key: str, names: list[Name], _graph: SavedGraph) -> Scene:
-    """Edits leave the layout as it was, unless the graph began with no links to go by."""
-    first = _graph.structure if _graph.origin == "drawn" else _graph.unedited or _graph.structure
-    return scene_of(_graph.graph(), names, like=layout_of(first.model_dump_json(), names, _graph))
-
-
 def explore(
     project: Project, record: ProjectRecord, names: list[Name], searches: dict[Search, Status]
 ) -> None:
@@ -131,7 +118,7 @@ def explore(
             editor.show_missing()
     with main:
         viewer.show(
-            picture(graph.model_dump_json(), names, graph),
+            prepared.graph_scene(graph, names),
             "structure",
             lambda a, b: editor.select(nodes[a], nodes[b]),
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 import ngm
-from components import outcome, recipes, scenarios, session, text
+from components import outcome, prepared, recipes, scenarios, session, text
 from components.findings import Findings
 from ngm.errors import InputError
 from ngm.workspace.projects import is_current
@@ -47,7 +47,7 @@ def graph_settings() -> dict[str, object]:
 
 @st.cache_resource(max_entries=4, show_spinner="Writing the report…", show_time=True)
 def written(key: str, _contents: dict) -> str:
-    return ngm.report_html(model, session.rows_of(project, model.schema), **_contents)
+    return prepared.report(project, job, model).html(**_contents)
 
 
 project, job, model = session.require_model("Report")

@@ -166,5 +166,3 @@ with st.expander("Add a model from a file"):
         "From `ngm fit`, from Python or from another dashboard.",
         lambda upload: add_model(project, ngm.load(upload), session.table_of(project)),
     )
-if jobs:
-    session.warm_up()

@@ -1,7 +1,5 @@
 """What if: set findings, read the bars and the answer, and compare scenarios."""
 
-from typing import TYPE_CHECKING
-
 import streamlit as st
 
 import ngm
@@ -12,6 +10,7 @@ from components import (
     likeliest,
     media_findings,
     outcome,
+    prepared,
     scenarios,
     session,
     text,
@@ -21,27 +20,13 @@ from components.findings import Findings
 from ngm.analysis.outcomes import Outcome
 from ngm.report import parts
 from ngm.tables.values import Name
-from ngm.viewer.scene import Scene, scene_of
-from ngm.workspace.jobs import Job
-
-if TYPE_CHECKING:
-    from ngm.models.base import Model
-    from ngm.models.beliefs import Beliefs
 
 MOST_NOTICES = 3
 VIEWS = ["Bars", "Scenarios", "Likeliest case", "Score a file"]
 
 
-@st.cache_resource(max_entries=4, show_spinner="Laying out the graph…")
-def backdrop(key: str, _job: Job, _model: "Model") -> tuple["Beliefs", Scene]:
-    """What no finding changes: the baseline beliefs, and where their cards go."""
-    baseline = _model.beliefs()
-    sizes = [cards.size(baseline[c.column.name], c.column.kind) for c in _model.codings]
-    return baseline, scene_of(_job.graph().graph(), _model.variables, sizes)
-
-
 def show_bars() -> None:
-    baseline, scene = backdrop(str(job.folder), job, model)
+    baseline, scene = prepared.backdrop(job, model)
 
     def on_click(node: int, bar: int) -> None:
         name = model.variables[node]
@@ -111,18 +96,17 @@ if view == "Bars":  # first, because a click waits for them
     columns = main.columns([7, 3] if asked else 1)
     with columns[0]:
         show_bars()
+    if asked:
+        with columns[1].container(key="answer"):
+            show_answer(asked)
 with side:
     case_panel.show(project, model, findings, asked.name if asked else None, is_causal, galleries)
 with main:
-    if view == "Bars":
-        if asked:
-            with columns[1].container(key="answer"):
-                show_answer(asked)
-    elif view == "Scenarios" and asked:
+    if view == "Scenarios" and asked:
         scenarios.show(project, model, findings, asked, is_causal)
     elif view == "Score a file" and asked:
         file_scoring.show(project.folder.name, job.folder.name, model, asked)
-    elif refusals:
+    elif view == "Likeliest case" and refusals:
         text.notice(" ".join(refusals), "problem")
-    else:
+    elif view == "Likeliest case":
         likeliest.show(model, evidence, do)

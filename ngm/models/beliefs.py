@@ -37,7 +37,7 @@ class Belief:
         self._coding = coding
         self._value = value
 
-    @property
+    @cached_property
     def _shares(self) -> Floats:
         return among_recorded(self._cells) if self.not_recorded else self._cells[:-1]
 
@@ -89,11 +89,11 @@ class Belief:
 
     @property
     def mean(self) -> float:
-        return self._moments()[0]
+        return self._moments[0]
 
     @property
     def std(self) -> float:
-        return self._moments()[1]
+        return self._moments[1]
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -124,6 +124,7 @@ class Belief:
         """The share of probability that lies on other bars than in `other` (total variation)."""
         return float(np.abs(self.bars - other.bars).sum() / 2)
 
+    @cached_property
     def _moments(self) -> tuple[float, float]:
         if self._value is not None:
             return self._value, 0.0

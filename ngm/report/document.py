@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ from ngm.viewer.scene import spelled
 from ngm.wording import number, percent
 
 _LIBRARIES = ["ngm-dashboard", "torch", "pandas", "numpy", "scipy", "scikit-learn", "pyagrum"]
+_DATA_HASH = "Data hash (SHA-256 of the table as CSV)"
 _FEWEST_ROWS = 5  # the rate of fewer would tell a reader of single patients
 _MOST_STATES, _MOST_PAIRS, _MOST_PLOTS, _MOST_REASONS = 6, 10, 2, 12
 
@@ -48,83 +50,104 @@ def write_report(
     write_atomically(path, report_html(model, table, **contents).encode())
 
 
-def report_html(
-    model: Model,
-    table: pd.DataFrame,
-    *,
-    title: str = "Report",
-    outcome: Name | None = None,
-    state: object = None,
-    scenarios: Mapping[Hashable, Scenario | Mapping[Name, object]] | None = None,
-    causal: bool = False,
-    others: Mapping[Hashable, Model] | None = None,
-    comparison: Comparison | None = None,
-    validations: Sequence[Validation] = (),
-    settings: Mapping[str, object] | None = None,
-    brief: bool = False,
-    warning: str = "",
-) -> str:
-    """Each scenario gets the answer card of `explain`. `settings` are added to the methods.
+def report_html(model: Model, table: pd.DataFrame, **contents: Any) -> str:
+    """The report as text. `Report.html` lists the contents."""
+    return Report(model, table).html(**contents)
 
-    A `brief` report has only the answers and their source. A `warning` stands above all else.
-    """
-    check_rows(model, table)
-    if not model.learned_from(table):
-        raise InputError(
-            "The model learned from other rows. Give the table that it was trained on."
+
+class Report:
+    """Reports on one model. What takes a pass over its table is worked out once for all."""
+
+    def __init__(self, model: Model, table: pd.DataFrame) -> None:
+        check_rows(model, table)
+        if not model.learned_from(table):
+            raise InputError(
+                "The model learned from other rows. Give the table that it was trained on."
+            )
+        self._model, self._table = model, table
+
+    @cached_property
+    def data_hash(self) -> str:
+        as_csv = self._table.to_csv(index=False, lineterminator="\n").encode()
+        return hashlib.sha256(as_csv).hexdigest()
+
+    @cached_property
+    def graph_parts(self) -> dict[str, object]:
+        graph = measure_edges(self._table, self._model.graph, self._model.schema)
+        return {"graph": graph_svg(graph, self._model.variables), "links": _links(graph)}
+
+    def html(
+        self,
+        *,
+        title: str = "Report",
+        outcome: Name | None = None,
+        state: object = None,
+        scenarios: Mapping[Hashable, Scenario | Mapping[Name, object]] | None = None,
+        causal: bool = False,
+        others: Mapping[Hashable, Model] | None = None,
+        comparison: Comparison | None = None,
+        validations: Sequence[Validation] = (),
+        settings: Mapping[str, object] | None = None,
+        brief: bool = False,
+        warning: str = "",
+    ) -> str:
+        """Each scenario gets the answer card of `explain`. `settings` join the methods.
+
+        A `brief` report has only the answers and their source. A `warning` stands above the rest.
+        """
+        model, table = self._model, self._table
+        validations = [validations] if isinstance(validations, Validation) else validations
+        if foreign := [own.outcome for own in validations if own.outcome not in model.variables]:
+            raise InputError(
+                f"The model has no '{foreign[0]}'. Give only validations of its table."
+            )
+        if scenarios and outcome is None:
+            raise InputError("Scenarios need an outcome to be answered for. Give outcome=.")
+        cards, side_by_side = {}, ""
+        if outcome is not None:
+            named = named_scenarios(scenarios or {"Everyone": {}})
+            compared = compare_scenarios(model, outcome, named, state=state)
+            for (name, scenario), problem in zip(named.items(), compared["problem"], strict=True):
+                try:
+                    given = model, outcome, scenario.evidence, scenario.do
+                    answer = explain(*given, state=state, table=table, others=others, causal=causal)
+                    cards[name] = (
+                        scenario,
+                        parts.answer_card(answer, _MOST_REASONS, _FEWEST_ROWS),
+                        "",
+                    )
+                except InputError:
+                    cards[name] = scenario, "", problem
+            if len(named) > 1:
+                asked = Outcome.of(model.coding(outcome), state)
+                side_by_side = parts.scenario_table(asked, named, compared)
+        sections = {} if brief else self._details(comparison, validations)
+        return parts.render(
+            "report.html",
+            title=title,
+            styles=parts.styles(),
+            made=datetime.now().astimezone(),
+            model=model,
+            cards=cards,
+            side_by_side=side_by_side,
+            methods={_DATA_HASH: self.data_hash}
+            | ({} if brief else _methods(model) | dict(settings or {})),
+            brief=brief,
+            warning=warning,
+            **sections,
         )
-    validations = [validations] if isinstance(validations, Validation) else validations
-    if foreign := [own.outcome for own in validations if own.outcome not in model.variables]:
-        raise InputError(f"The model has no '{foreign[0]}'. Give only validations of its table.")
-    if scenarios and outcome is None:
-        raise InputError("Scenarios need an outcome to be answered for. Give outcome=.")
-    cards, side_by_side = {}, ""
-    if outcome is not None:
-        named = named_scenarios(scenarios or {"Everyone": {}})
-        compared = compare_scenarios(model, outcome, named, state=state)
-        for (name, scenario), problem in zip(named.items(), compared["problem"], strict=True):
-            try:
-                given = model, outcome, scenario.evidence, scenario.do
-                answer = explain(*given, state=state, table=table, others=others, causal=causal)
-                cards[name] = scenario, parts.answer_card(answer, _MOST_REASONS, _FEWEST_ROWS), ""
-            except InputError:
-                cards[name] = scenario, "", problem
-        if len(named) > 1:
-            asked = Outcome.of(model.coding(outcome), state)
-            side_by_side = parts.scenario_table(asked, named, compared)
-    sections = {} if brief else _details(model, table, comparison, validations)
-    return parts.render(
-        "report.html",
-        title=title,
-        styles=parts.styles(),
-        made=datetime.now().astimezone(),
-        model=model,
-        cards=cards,
-        side_by_side=side_by_side,
-        methods=_methods(model, table, brief) | dict({} if brief else settings or {}),
-        brief=brief,
-        warning=warning,
-        **sections,
-    )
 
-
-def _details(
-    model: Model,
-    table: pd.DataFrame,
-    comparison: Comparison | None,
-    validations: Sequence[Validation],
-) -> dict[str, object]:
-    graph = measure_edges(table, model.graph, model.schema)
-    return {
-        "columns": [(coding, _summary(coding)) for coding in model.codings],
-        "graph": graph_svg(graph, model.variables),
-        "links": _links(graph),
-        "comparison": comparison and _comparison(comparison),
-        "validations": [
-            (own, parts.score_table(own), list(map(plot_svg, validation_plots(own))))
-            for own in validations
-        ],
-    }
+    def _details(
+        self, comparison: Comparison | None, validations: Sequence[Validation]
+    ) -> dict[str, object]:
+        return self.graph_parts | {
+            "columns": [(coding, _summary(coding)) for coding in self._model.codings],
+            "comparison": comparison and _comparison(comparison),
+            "validations": [
+                (own, parts.score_table(own), list(map(plot_svg, validation_plots(own))))
+                for own in validations
+            ],
+        }
 
 
 def _summary(coding: Coding) -> str:
@@ -168,24 +191,13 @@ def _comparison(comparison: Comparison) -> dict[str, object] | None:
     }
 
 
-def _methods(model: Model, table: pd.DataFrame, brief: bool) -> dict[str, object]:
-    as_csv = table.to_csv(index=False, lineterminator="\n").encode()
+def _methods(model: Model) -> dict[str, object]:
     versions = [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]
-    source: dict[str, object] = {
-        "Data hash (SHA-256 of the table as CSV)": hashlib.sha256(as_csv).hexdigest()
+    return {
+        "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
+        "Model": model.TITLE,
+        "How the columns were read": " ".join(model.schema.changes) or "As they are",
+        "Seed": model.description.seed,
+        "Settings": ", ".join(f"{name} = {label(own)}" for name, own in model.settings.items()),
+        "Versions that made this report": ", ".join(versions),
     }
-    return (
-        source
-        if brief
-        else source
-        | {
-            "Model hash (SHA-256 of its file)": hashlib.sha256(model.to_bytes()).hexdigest(),
-            "Model": model.TITLE,
-            "How the columns were read": " ".join(model.schema.changes) or "As they are",
-            "Seed": model.description.seed,
-            "Settings": ", ".join(
-                f"{name} = {label(value)}" for name, value in model.settings.items()
-            ),
-            "Versions that made this report": ", ".join(versions),
-        }
-    )

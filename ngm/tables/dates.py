@@ -1,5 +1,6 @@
 """Dates as numbers. A date is modelled as its year with a fraction: 2 July 2021 is 2021.5."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -43,10 +44,9 @@ def as_dates(values: pd.Series) -> pd.Series:
 
 
 def are_dates(values: pd.Series) -> bool:
-    recorded = values.dropna()
-    might_be = (
-        recorded.dtype.kind in "MO" and len(recorded) and as_dates(recorded[:1]).notna().all()
-    )
+    if values.dtype.kind not in "MO" or not len(recorded := values.dropna()):
+        return False
+    might_be = recorded.dtype.kind == "M" or re.fullmatch(ISO, str(recorded.iloc[0]))
     return bool(might_be and as_dates(recorded).notna().all())
 
 

@@ -80,6 +80,11 @@ def arranged(
     crowded = not directed and len(edges) > 2 * len(boxes) and edges[0]["weight"] > 0
     usual = max(fewest_shown, round(_EDGES_SHOWN_PER_NODE * len(boxes)))
     shown = min(usual, len(edges)) if crowded else len(edges)
+    if crowded:  # a box whose links were all hidden would seem to have none
+        strongest = {end: id(edge) for edge in edges[::-1] for end in (edge["from"], edge["to"])}
+        edges.sort(
+            key=lambda edge: id(edge) not in (strongest[edge["from"]], strongest[edge["to"]])
+        )
     weighted = nx.Graph((edge["from"], edge["to"], {"weight": edge["weight"]}) for edge in edges)
     backbone = [] if directed else list(nx.maximum_spanning_edges(weighted, data=False))
     guiding = backbone + [(edge["from"], edge["to"]) for edge in edges[:shown]]

@@ -3,6 +3,7 @@
 It imports next to nothing until its turn comes, so a long queue takes little memory.
 """
 
+import contextlib
 import os
 import sys
 import threading
@@ -14,6 +15,7 @@ from ngm.workspace import marks
 from ngm.workspace.folder import queue_folder
 from ngm.workspace.queue import Turn, cores
 
+_NICENESS = 15
 _MOST_THREADS = 4  # the work is many small steps, so more would gain little
 
 
@@ -21,6 +23,17 @@ def _end_when_deleted(folder: Path) -> None:
     while (folder / marks.ORDER).exists():
         time.sleep(0.1)
     os._exit(0)
+
+
+def _give_way() -> None:
+    """The dashboard's clicks come first."""
+    if not hasattr(os, "nice"):
+        return
+    os.nice(_NICENESS)
+    if os.getsid(0) == os.getpid():
+        # Linux shares the cores among sessions first, and heeds a niceness only within one.
+        with contextlib.suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
 def main(folder: Path, alongside: int) -> None:
@@ -45,6 +58,5 @@ def main(folder: Path, alongside: int) -> None:
 
 if __name__ == "__main__":
     os.umask(0o077)
-    if hasattr(os, "nice"):
-        os.nice(10)  # the dashboard's clicks come first
+    _give_way()
     main(Path(sys.argv[1]), int(sys.argv[2]))

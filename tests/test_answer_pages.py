@@ -91,6 +91,16 @@ def test_interventions_and_impossible_findings(ui):
     expect(ui.box("Smoker").locator(".value")).to_have_text(["–", "–"])
     ui.press("Clear all findings")
 
+    ui.press("List")
+    page.get_by_role("checkbox", name="Most changed first").focus()
+    for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".box.finding .row:focus .value")).to_have_text("100%")
+    expect(page.locator(".box.finding .value")).to_have_text(["0%", "100%"])
+    expect(page.locator("[data-bar][tabindex='0']")).to_have_count(1)
+    page.keyboard.press("Enter")
+    expect(page.locator(".box.finding")).to_have_count(0)
+
     smokers = ui.box("Smoker").locator(".value").all_inner_texts()
     expect(page.get_by_role("combobox", name="Set by intervention")).to_have_count(0)
     page.get_by_text("The graph's arrows are causes").click()

@@ -145,9 +145,9 @@ with side:
         st.rerun()
     session.show_problem()
     st.caption(
-        f"The rows obey {text.count(len(in_use), 'rule')}. They are drawn from the model and not "
-        "copied, but could still reveal something of a patient: check your data rules before you "
-        "share them. Significance tests on them mislead."
+        "The rows are drawn from the model, not copied, and obey what is listed under Rules "
+        f"({len(in_use):,}). They could still reveal something of a patient, so check your data "
+        "policy before you share them. Significance tests on them mislead."
     )
 with main:
     st.session_state.setdefault("synthesize-view", VIEWS[0])

@@ -14,12 +14,17 @@ function write(target, text = "") {
   if (target.textContent !== text) target.textContent = text;
 }
 
+function makeBar(button, index) {
+  button.dataset.bar = index;
+  button.tabIndex = -1; // the arrow keys reach it
+}
+
 function buildCategory(body, name, first) {
   const longest = Math.max(...first.bars.map((bar) => bar.label.length));
   body.style.setProperty("--label", `${Math.min(130, 10 + 6.6 * longest)}px`);
   const rows = first.bars.map((bar, index) => {
     const row = element(body, bar.rest ? "div" : "button", bar.rest ? "row rest" : "row");
-    if (!bar.rest) row.dataset.bar = index;
+    if (!bar.rest) makeBar(row, index);
     element(row, "span", "label", bar.label);
     const track = element(row, "span", "track");
     const [now, was] = [element(track, "i"), element(track, "i", "was")];
@@ -58,8 +63,7 @@ function buildNumber(body, name, first) {
   });
   first.values.forEach((value, index) => {
     const bar = element(histogram, "button");
-    bar.dataset.bar = index;
-    bar.tabIndex = -1; // the number box beside the graph serves the keyboard
+    makeBar(bar, index);
     bar.title = `Set ${name} to ${value}`;
   });
   const axis = element(body, "div", "axis");
@@ -80,7 +84,7 @@ function buildExamples(body, name, first) {
   const list = element(body, "div", first.arePictures ? "pictures" : "examples");
   const slots = Array.from({ length: first.slots }, (_, index) => {
     const slot = element(list, "button", first.arePictures ? "" : "row");
-    slot.dataset.bar = index;
+    makeBar(slot, index);
     return [slot, element(slot, first.arePictures ? "img" : "span")];
   });
   return (card) => {
@@ -103,6 +107,7 @@ function drawCard(box, name, card) {
     box.update = (card.examples ? buildExamples : card.bars ? buildCategory : buildNumber)(body, name, card);
     if (card.footer !== undefined) box.footer = element(body, "div", "row note");
     box.classList.add("card");
+    Object.assign(box, { role: "group", ariaLabel: name });
   }
   box.update(card);
   if (box.footer) write(box.footer, card.footer);

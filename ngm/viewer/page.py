@@ -16,7 +16,7 @@ def source(name: str) -> str:
 
 
 def viewer_script() -> str:
-    return source("cards.js") + source("viewer.js")
+    return source("cards.js") + source("keys.js") + source("viewer.js")
 
 
 @functools.cache

@@ -125,9 +125,16 @@ class Viewer {
         layout: { improvedLayout: false },
         nodes: { chosen: false },
         edges: { smooth: false, chosen: false, arrowStrikethrough: false },
-        interaction: { hover: true, hoverConnectedEdges: false, selectConnectedEdges: false, zoomSpeed: 0.6 },
+        interaction: {
+          hover: true,
+          hoverConnectedEdges: false,
+          selectConnectedEdges: false,
+          zoomSpeed: 0.6,
+          keyboard: { enabled: true, bindToWindow: false, autoFocus: false },
+        },
       },
     );
+    this.part(".canvas > div").ariaLabel = "The graph. Arrow keys move it.";
     this.network.on("afterDrawing", () => this.follow());
     // The canvas only gets its size after the page has settled, and vis then moves its camera.
     this.network.on("resize", () => setTimeout(() => this.aim()));
@@ -173,11 +180,45 @@ class Viewer {
       const node = Number(target.closest(".box")?.dataset.node);
       if (bar) this.send(node, Number(bar.dataset.bar));
     });
+    this.on(".boxes", "keydown", (event) => {
+      if (!(event.key in STEPS) || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      barAfter(event.target, event.key, this.inOrder()).focus();
+    });
+    this.on(".boxes", "focusin", ({ target }) => {
+      if (!target.matches("[data-bar]")) return;
+      this.setTabStop(target);
+      if (target.matches(":focus-visible")) this.reveal(target);
+    });
+    this.on(".boxes", "focusout", () => this.tell());
     this.on(".boxes", "wheel", (event) => {
       if (this.memory.view === "list") return;
       event.preventDefault();
       this.part("canvas").dispatchEvent(new WheelEvent("wheel", event));
     });
+  }
+
+  // As they are seen: the list by its ranks, and the graph column by column.
+  inOrder() {
+    const { view, places } = this.memory;
+    const rank = (id) => (view === "list" ? Number(this.boxes[id].style.order) : 1e5 * places[id].x + places[id].y);
+    return [...this.boxes.keys()].sort((a, b) => rank(a) - rank(b)).map((id) => this.boxes[id]);
+  }
+
+  setTabStop(bar) {
+    if (this.tabStop) this.tabStop.tabIndex = -1;
+    this.tabStop = bar;
+    if (bar) bar.tabIndex = 0;
+  }
+
+  reveal(bar) {
+    this.part(".about").textContent = `${bar.title} · Enter sets it, arrow keys move on`;
+    const [own, stage] = [bar, this.part(".stage")].map((part) => part.getBoundingClientRect());
+    if (own.left < stage.left || own.right > stage.right || own.top < stage.top || own.bottom > stage.bottom) {
+      if (this.memory.view === "list") return;
+      this.network.moveTo({ position: this.network.getPosition(Number(bar.closest(".box").dataset.node)) });
+      this.rememberCamera();
+    }
   }
 
   search(typed, acceptPart) {
@@ -312,6 +353,11 @@ class Viewer {
       const rank = card.finding ? -20000 : -Math.round(10000 * card.change);
       this.boxes[id].style.order = this.memory.byChange && this.memory.view === "list" ? rank : "";
     });
+    // Judged by its flags, since asking whether it is visible would lay the page out.
+    if (this.cards && (!this.tabStop || this.tabStop.closest(".minor, [hidden]"))) {
+      const first = this.inOrder().find((box) => !box.hidden && box.classList.contains("card"));
+      if (!this.tabStop?.matches(":focus")) this.setTabStop(first?.querySelector("[data-bar]:not(.minor)"));
+    }
   }
 }
 

@@ -144,13 +144,16 @@ class Network(Learner):
         fair = questions.fair
         encoded = self._encode(cells, questions.positions)
         states, gates = self._pass_messages(encoded, ~hidden, cells == BLANK)
-        masked, lone = self._read(states, gates, None).tensor_split([fair], 2)
-        complete = self._read(encoded[..., :fair], None, None)
-        truth = cells[:, :, None, :fair]
-        losses = (self._losses(masked, truth) * hidden[..., :fair]).sum(0)
-        losses = losses + _FULL_ROW_WEIGHT * self._losses(complete, truth).sum(0)
+        # One pass reads and scores both, with every gate open for the complete rows.
+        together = torch.cat([encoded[..., :fair], states], 2)
+        gates = gates and [pad(own, (fair, 0), value=1) for own in gates]
+        features = self._read(together, gates, None).index_select(0, self._projected)
+        both, lone = features.split([2 * fair, cells.shape[-1] - fair], 2)
+        truth = cells[:, :, None, :fair].repeat(1, 1, 1, 2)
+        complete, masked = self.projections.losses(both, truth).chunk(2, dim=2)
+        losses = (_FULL_ROW_WEIGHT * complete + masked * hidden[..., :fair]).sum(0)
         if answers is not None:
-            lone_losses = (self._losses(lone, answers) * hidden[..., fair:]).sum(0)
+            lone_losses = (self.projections.losses(lone, answers) * hidden[..., fair:]).sum(0)
             losses = torch.hstack([losses, _LONE_WEIGHT * lone_losses])
         return losses, states, encoded
 
@@ -191,6 +194,3 @@ class Network(Learner):
                 for number, part in enumerate(self._neighbourhoods)
             ]
         )
-
-    def _losses(self, features: Tensor, cells: Tensor) -> Tensor:
-        return self.projections.losses(features.index_select(0, self._projected), cells)

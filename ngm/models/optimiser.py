@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 _SQUARES_KEPT = 0.98
-_ORTHOGONAL_SIZE = 0.15  # a step's root mean square; larger ones leave more noise in the bars
+_ORTHOGONAL_SIZE = 0.2  # a step's root mean square; larger ones leave more noise in the bars
 _ROUNDS = 4
 _QUINTIC = 3.4445, -4.775, 2.0315  # steep at zero, and near one on most of (0, 1]
 

@@ -73,7 +73,7 @@ class Plan(Record):
             members=5 if small else 2,
             batch=batch * widening,
             steps=int(np.clip(rows**0.63, 200, 720)),
-            weight_decay=float(np.clip(450 / rows, 0.01, 1)),
+            weight_decay=float(np.clip(600 / rows, 0.01, 1)),
         )
 
 

@@ -1,15 +1,19 @@
 """The message-passing network, before any training."""
 
+import itertools
+
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ngm.models import hearing
+import ngm
+from ngm.models import hearing, neural
 from ngm.models.network import Network
-from ngm.models.optimiser import orthogonalised
+from ngm.models.optimiser import Optimiser, orthogonalised
 from ngm.models.preparation import prepare
 from ngm.models.sweeps import Route, sweep
 from ngm.models.wiring import Schedule, Wiring
@@ -88,3 +92,23 @@ def test_an_orthogonal_step_keeps_the_directions_and_evens_their_sizes():
     assert torch.allclose(sizes, sizes.diagonal(0, 1, 2).diag_embed(), atol=1e-4)
     assert ((sizes.diagonal(0, 1, 2) - 1).abs() < 0.35).all()
     assert not steps[..., -1].any()
+
+
+def test_training_goes_back_and_on_after_its_messages_blow_up(monkeypatch):
+    rng, step, steps, losses = np.random.default_rng(0), Optimiser.step, itertools.count(), []
+    table = pd.DataFrame(rng.normal(size=(2_000, 8)).cumsum(1))
+
+    def spoiling(optimiser, share):
+        step(optimiser, share)
+        if next(steps) == 25:
+            for name, weight in optimiser._weights.items():
+                weight.data *= 8 if name.endswith("relay_in") else 1
+
+    monkeypatch.setattr(Optimiser, "step", spoiling)
+    monkeypatch.setattr(neural, "MOST_VARIABLES", 0)
+    model = ngm.NGM.fit(
+        table, nx.cycle_graph(8), on_progress=lambda p: losses.append(p.held_out_loss)
+    )
+    checks = [loss for loss in losses if loss]
+    assert len(checks) == 20 and checks[-1] < checks[1]
+    assert model.query({0: 1.0})[5].mean == pytest.approx(1, abs=0.25)

@@ -7,7 +7,7 @@ from ngm.errors import InputError
 from ngm.graphs.structure import Structure
 from ngm.tables.column import Column, Record
 from ngm.tables.encoding import Coding
-from ngm.tables.rows import checksum, fit_codings
+from ngm.tables.rows import checksum, encode, fit_codings
 from ngm.tables.rules.kinds import Rule
 from ngm.tables.schema import Schema
 from ngm.tables.values import Name
@@ -42,7 +42,7 @@ class Description(Record):
             again = fit_codings(rows, schema.applied_to(rows))
         except InputError:
             return False
-        is_same = self.checksum in (None, checksum(rows, again))
+        is_same = self.checksum in (None, checksum(encode(rows, again), again))
         return is_same and [_tally(c) for c in again] == [
             _tally(c) for c in self.codings if not c.reduction
         ]

@@ -76,7 +76,7 @@ class Network(Learner):
     """An ensemble of message-passing networks on one graph, evaluated as one batch."""
 
     pace = Pace(
-        learning_rate=0.03,
+        learning_rate=0.022,
         momentum=0.8,
         orthogonal=("relay_in", "readout_in"),
         faster=dict.fromkeys(["encoder", "quirks", "relay_bias", "readout_bias"], 2),

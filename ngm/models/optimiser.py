@@ -42,6 +42,17 @@ class Optimiser:
             for tensor, saved in zip(own, state[name], strict=True):
                 tensor.copy_(saved)
 
+    def forget(self) -> None:
+        """Drop the present gradients, and all memory of earlier ones."""
+        for name, weight in self._weights.items():
+            weight.grad = None
+            for tensor in self.state[name]:
+                tensor.zero_()
+
+    def gradient_size(self) -> float:
+        gradients = [own.grad for own in self._weights.values() if own.grad is not None]
+        return float(nn.utils.get_total_norm(gradients))
+
     @torch.no_grad()
     def step(self, share: float) -> None:
         """Move at this share of the full pace, and clear the gradients."""

@@ -30,6 +30,6 @@ def prepare(
         seed=int(seed),
         rules=find_rules(table, codings),
         weight=schema.weight,
-        checksum=checksum(table, codings),
+        checksum=checksum(findings, codings),
     )
     return description, replace(findings, weights=uneven_weights(table, schema.weight))

@@ -26,6 +26,7 @@ from ngm.tables.weights import repeats_needed, resampled
 _SMALL_TABLE = 2_000
 _WARM_UP_STEPS = 20
 _COOLING_SHARE = 0.7
+_SPIKE, _MOST_SPIKES, _SLOWER = 10, 3, 0.6
 _CHECKS = 20
 _PATIENCE = 5
 _MOST_HELD_OUT = 1_000
@@ -126,6 +127,7 @@ def descend(
     """Take the plan's steps. After each, yield its number and whether a check is due.
 
     The caller's `notes` are saved with each checkpoint and restored from it. "stop" there ends it.
+    If training blows up, it goes on more slowly from their "kept" weights.
     """
     optimiser, first = Optimiser(network, network.pace, plan.weight_decay), next(questions)
     questions = itertools.chain([first], questions)
@@ -142,11 +144,30 @@ def descend(
         step += 1
         cooling = (1 - (step - 1) / plan.steps) / _COOLING_SHARE
         accumulate(network, network.objective, next(questions).to(network.device))
-        optimiser.step(min(1, step / _WARM_UP_STEPS, cooling))
+        if network.pace.orthogonal and _has_blown_up(optimiser.gradient_size(), notes):
+            network.load_state_dict(notes["kept"])
+            optimiser.forget()
+            notes["pace"] = notes.get("pace", 1) * _SLOWER
+        optimiser.step(notes.get("pace", 1) * min(1, step / _WARM_UP_STEPS, cooling))
         yield step, step * _CHECKS % plan.steps < _CHECKS
         if checkpoint.is_due(is_last=step == plan.steps or notes.get("stop", False)):
             state = {"weights": network.state_dict(), "optimiser": optimiser.state}
             checkpoint.save(state | {"settings": network.settings(), "notes": notes, "step": step})
+
+
+def _has_blown_up(gradient: float, notes: dict[str, Any]) -> bool:
+    """Orthogonal steps never shrink, and can raise the gain along a sweep until messages explode.
+
+    One large gradient may come from an odd row. Several in a row do not.
+    """
+    usual = notes.get("usual_gradient") or gradient
+    if gradient <= _SPIKE * usual:
+        notes.update(usual_gradient=usual**0.95 * gradient**0.05, spikes=0)
+        return False
+    notes["spikes"] = notes.get("spikes", 0) + 1
+    if has_blown_up := notes["spikes"] >= _MOST_SPIKES or not math.isfinite(gradient):
+        notes.update(usual_gradient=None, spikes=0, failed_checks=0)
+    return has_blown_up
 
 
 def train(

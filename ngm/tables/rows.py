@@ -60,12 +60,12 @@ def encode(
     return findings
 
 
-def checksum(table: pd.DataFrame, codings: Sequence[Coding]) -> int:
+def checksum(findings: Findings, codings: Sequence[Coding]) -> int:
     """Of cleaned rows, whatever their order and their types. Vectors do not count."""
-    rows = np.zeros(len(table), np.uint64)
-    for coding in sorted((c for c in codings if not c.reduction), key=lambda c: str(c.column.name)):
+    rows = np.zeros(len(findings), np.uint64)
+    plain = [own for own in zip(codings, findings.cells, strict=True) if not own[0].reduction]
+    for coding, cells in sorted(plain, key=lambda own: str(own[0].column.name)):
         names = [*map(label, coding.states or range(coding.size)), "", "", ""]
-        cells = coding.encode(table[coding.column.name])[0]
         rows = pd.util.hash_array(rows ^ pd.util.hash_array(np.array(names, object))[cells])
     return int(rows.sum() >> np.uint64(12))  # as much as JSON holds exactly
 

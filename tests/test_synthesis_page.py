@@ -20,7 +20,7 @@ def test_rules_files_and_the_check(ui, survey):
     ui.pick("If", "smoker")
     ui.pick("Then", "cough")
     ui.press("Add")
-    ui.sees("The rows obey 1 rule")
+    ui.sees("listed under Rules (1)")
 
     ui.pick("Format", "Excel")
     ui.press("Draw rows")

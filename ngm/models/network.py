@@ -84,6 +84,8 @@ class Network(Learner):
 
     def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
         super().__init__()
+        if any(coding.reduction for coding in codings):
+            self.pace = Pace()  # with notes, orthogonal steps predicted worse
         self.wiring = wiring
         self.members = wiring.members
         self.projections = Projections(codings, self.members, _STATE, _READOUT_UNITS + _STATE)

@@ -117,7 +117,7 @@ class NGM(Model):
         structure = description.structure.without_hidden(len(codings))
         settings = _Settings(
             description=description,
-            plan=(plan := Plan.for_table(len(findings), len(codings))),
+            plan=(plan := Plan.for_table(len(findings), len(codings), bool(findings.detailed))),
             schedule=Schedule.of(structure),
             families=None,
             keeps_hidden=False,

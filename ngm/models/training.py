@@ -65,15 +65,17 @@ class Plan(Record):
     weight_decay: float
 
     @classmethod
-    def for_table(cls, rows: int, variables: int) -> Self:
+    def for_table(cls, rows: int, variables: int, has_vectors: bool) -> Self:
         small = rows < _SMALL_TABLE
         batch = int(np.clip(2 ** round(0.6 * math.log2(rows) + 0.6), 64, 512))
         # With rows to spare, gradient noise limits accuracy; a narrow table can afford less of it.
         widening = 1 if small or variables > 12 else 2 if variables > 6 else 4
+        # A table with vectors is trained by AdamW alone, which takes more steps.
+        steps = np.clip(6 * rows**0.5, 300, 900) if has_vectors else np.clip(rows**0.63, 200, 720)
         return cls(
             members=5 if small else 2,
             batch=batch * widening,
-            steps=int(np.clip(rows**0.63, 200, 720)),
+            steps=int(steps),
             weight_decay=float(np.clip(600 / rows, 0.01, 1)),
         )
 

@@ -15,7 +15,7 @@ from ngm.workspace import marks
 from ngm.workspace.folder import queue_folder
 from ngm.workspace.queue import Turn, cores
 
-_NICENESS = 15
+_NICENESS = 5  # any more, and other busy programs would starve the work
 _MOST_THREADS = 4  # the work is many small steps, so more would gain little
 
 

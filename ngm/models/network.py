@@ -28,6 +28,7 @@ _RELAY_UNITS = 16
 _READOUT_UNITS = 32
 _FULL_ROW_WEIGHT = 0.3
 _LONE_WEIGHT = 7.0  # a lone finding is scored on many rows, so it can bear more weight
+_LONE_WEIGHT_WITH_VECTORS = 5.0  # a lone vector is scored on its own row alone
 _CODE_WEIGHT = 0.1
 _VALUES_PER_BATCH = 60_000  # units times rows; keeps the states in the processor's cache
 
@@ -84,8 +85,9 @@ class Network(Learner):
 
     def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
         super().__init__()
-        if any(coding.reduction for coding in codings):
-            self.pace = Pace()  # with notes, orthogonal steps predicted worse
+        self._lone_weight = _LONE_WEIGHT
+        if any(coding.reduction for coding in codings):  # notes predict worse with either
+            self.pace, self._lone_weight = Pace(), _LONE_WEIGHT_WITH_VECTORS
         self.wiring = wiring
         self.members = wiring.members
         self.projections = Projections(codings, self.members, _STATE, _READOUT_UNITS + _STATE)
@@ -156,7 +158,7 @@ class Network(Learner):
         losses = (_FULL_ROW_WEIGHT * complete + masked * hidden[..., :fair]).sum(0)
         if answers is not None:
             lone_losses = (self.projections.losses(lone, answers) * hidden[..., fair:]).sum(0)
-            losses = torch.hstack([losses, _LONE_WEIGHT * lone_losses])
+            losses = torch.hstack([losses, self._lone_weight * lone_losses])
         return losses, states, encoded
 
     def _by_node(self, flags: Tensor, hidden_nodes: bool) -> Tensor:

@@ -28,8 +28,11 @@ def library(name: str, data: Path) -> None:
     print_row(name, table.shape, *(f"{seconds:.2f}" for seconds in times))
     for kind in (ngm.NGM, ngm.Understudy, ngm.BayesianNetwork, ngm.PublishedNGM):
         model, fitting = timed(kind.fit, table, dag if kind is ngm.BayesianNetwork else graph)
-        evidence = table[model.variables].iloc[0].dropna()[:3].to_dict()
-        querying = statistics.median(timed(model.query, evidence)[1] for _ in range(20))
+        cases = table[model.variables].drop_duplicates(model.variables[:3])[
+            :20
+        ]  # no answer is reused
+        findings = (case.dropna()[:3].to_dict() for _, case in cases.iterrows())
+        querying = statistics.median(timed(model.query, own)[1] for own in findings)
         predicting = timed(model.predict, table, TABLES[name].targets.split()[0])[1]
         sampling = timed(model.sample, 5_000)[1]
         rates = f"{len(table) / predicting:,.0f}", f"{5_000 / sampling:,.0f}"

@@ -11,19 +11,26 @@ import numpy as np
 
 import ngm
 from common import TABLES, arguments, print_row, split
-from peers import Peers
 
 TIMED_COLUMNS = 4
+
+
+def own_seconds(table, seed: int) -> float:
+    graph, started = ngm.recover_graph(table), time.perf_counter()
+    ngm.NGM.fit(table, graph, seed=seed)
+    return time.perf_counter() - started
+
 
 if __name__ == "__main__":
     options = arguments(__doc__, ["support2", "natality"])
     ngm.NGM  # noqa: B018 - loads PyTorch, which is not timed
+    splits = {name: split(TABLES[name].read(options.data), options.seed) for name in options.names}
+    ours = {name: own_seconds(table, options.seed) for name, (table, _) in splits.items()}
+    from peers import Peers  # only now, since the fit is slower once their libraries are loaded
+
     print("| Table | NGM, s | TabularARGN, s | An EBM for each column, s |")
-    for name in options.names:
-        table, test = split(TABLES[name].read(options.data), options.seed)
-        graph, started = ngm.recover_graph(table), time.perf_counter()
-        ngm.NGM.fit(table, graph, seed=options.seed)
-        own = time.perf_counter() - started
+    for name, (table, test) in splits.items():
+        own = ours[name]
         with tempfile.TemporaryDirectory() as folder:
             table.to_parquet(Path(folder, "training.parquet"))
             peer = [os.environ["ARGN_PYTHON"], Path(__file__).with_name("argn.py"), folder, "10"]

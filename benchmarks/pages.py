@@ -1,6 +1,5 @@
 """The dashboard's speed in headless Chromium: launch, page switches and clicks, and its memory."""
 
-import contextlib
 import statistics
 import sys
 import tempfile
@@ -11,7 +10,6 @@ import numpy as np
 import pandas as pd
 import psutil
 
-import scale
 from common import TABLES, arguments
 from ngm.workspace import starting
 from ngm.workspace.folder import prepare_workspace
@@ -135,39 +133,12 @@ def switches(workspace: Path, data: Path) -> None:
                 print(f"{page}: first {first:.0f} ms, then {statistics.median(later):.0f} ms")
 
 
-def registry(folder: Path) -> None:
-    """From the upload of 4 million rows to the first bars, with the peak of server and worker."""
-    scale.write(path := folder / "registry.csv", 4_000_000)
-    peak = 0
-
-    def wait_for(words: str) -> None:
-        nonlocal peak
-        while not ui.page.get_by_text(words).count():
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [server, *server.children()]))
-            ui.page.wait_for_timeout(500)
-        seconds = time.perf_counter() - started
-        print(f"'{words}' after {seconds:.0f} s, within {peak / 1e9:.2f} GB", flush=True)
-
-    with browser.server(folder / "registry", folder) as port, browser.dashboard(port) as ui:
-        [server] = (p for p in psutil.Process().children() if "ngm" in p.cmdline())
-        started = time.perf_counter()
-        ui.page.locator("input[type=file]").set_input_files(path)
-        wait_for("rows read")
-        for button, words in (("Train a model", "Ask what if"), ("Ask what if", "Chance of")):
-            ui.page.get_by_role("button", name=button).click()
-            wait_for(words)
-        Project.all_in(folder / "registry")[0].delete()  # which ends the model's check
-
-
 if __name__ == "__main__":
-    options = arguments(__doc__, ["clicks", "memory", "switches", "registry"], runs=1)
+    options = arguments(__doc__, ["clicks", "memory", "switches"], runs=1)
     with tempfile.TemporaryDirectory() as folder:
         kept = options.keep or Path(folder)
         for name in options.names:
             if name == "switches":
                 switches(kept / "natality", options.data)
-            elif name == "registry":
-                registry(Path(folder))
             else:
                 {"clicks": clicks, "memory": memory}[name](kept / "sixty", options.seed)

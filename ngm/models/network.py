@@ -5,8 +5,10 @@ An observed node holds its encoded value. Unknown and blank nodes relay what the
 only along edges, so the graph's independences hold by construction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, silu
@@ -17,7 +19,7 @@ from ngm.models.masking import Questions
 from ngm.models.optimiser import Pace
 from ngm.models.projections import Everyone, Projections
 from ngm.models.sweeps import Route, sweep
-from ngm.models.training import Learner
+from ngm.models.training import Learner, Plan, batch_for
 from ngm.models.wiring import Bucket, Wiring
 from ngm.tables.bins import Floats
 from ngm.tables.encoding import Coding
@@ -27,10 +29,33 @@ _STATE = 8
 _RELAY_UNITS = 16
 _READOUT_UNITS = 32
 _FULL_ROW_WEIGHT = 0.3
-_LONE_WEIGHT = 7.0  # a lone finding is scored on many rows, so it can bear more weight
-_LONE_WEIGHT_WITH_VECTORS = 5.0  # a lone vector is scored on its own row alone
 _CODE_WEIGHT = 0.1
 _VALUES_PER_BATCH = 60_000  # units times rows; keeps the states in the processor's cache
+_SMALL_TABLE = 2_000
+
+
+class _Regimen(NamedTuple):
+    pace: Pace
+    steps: Callable[[int], float]  # for so many rows
+    lone_weight: float  # a lone finding is scored on many rows, so it can bear more weight
+
+
+_USUAL = _Regimen(
+    Pace(
+        learning_rate=0.022,
+        momentum=0.8,
+        orthogonal=("relay_in", "readout_in"),
+        faster=dict.fromkeys(["encoder", "quirks", "relay_bias", "readout_bias"], 2),
+    ),
+    steps=lambda rows: np.clip(rows**0.63, 200, 720),
+    lone_weight=7,
+)
+# Notes predict worse after orthogonal steps, and a lone vector is scored on its own row alone.
+_WITH_VECTORS = _Regimen(Pace(), lambda rows: np.clip(6 * rows**0.5, 300, 900), lone_weight=5)
+
+
+def _regimen(codings: Sequence[Coding]) -> _Regimen:
+    return _WITH_VECTORS if any(coding.reduction for coding in codings) else _USUAL
 
 
 class Neighbourhoods(nn.Module):
@@ -76,18 +101,9 @@ class Neighbourhoods(nn.Module):
 class Network(Learner):
     """An ensemble of message-passing networks on one graph, evaluated as one batch."""
 
-    pace = Pace(
-        learning_rate=0.022,
-        momentum=0.8,
-        orthogonal=("relay_in", "readout_in"),
-        faster=dict.fromkeys(["encoder", "quirks", "relay_bias", "readout_bias"], 2),
-    )
-
     def __init__(self, codings: Sequence[Coding], wiring: Wiring) -> None:
         super().__init__()
-        self._lone_weight = _LONE_WEIGHT
-        if any(coding.reduction for coding in codings):  # notes predict worse with either
-            self.pace, self._lone_weight = Pace(), _LONE_WEIGHT_WITH_VECTORS
+        self.pace, _, self._lone_weight = _regimen(codings)
         self.wiring = wiring
         self.members = wiring.members
         self.projections = Projections(codings, self.members, _STATE, _READOUT_UNITS + _STATE)
@@ -96,6 +112,18 @@ class Network(Learner):
         self._projected = wiring.unit_of[self.projections.order].flatten()
         self._last: tuple[bytes, dict[int, Floats]] = b"", {}
         self._units = (wiring.nodes + 1) * self.members  # with the silent padding units
+
+    @staticmethod
+    def plan_for(codings: Sequence[Coding], rows: int) -> Plan:
+        small = rows < _SMALL_TABLE
+        # With rows to spare, gradient noise limits accuracy; a narrow table can afford less of it.
+        widening = 1 if small or len(codings) > 12 else 2 if len(codings) > 6 else 4
+        return Plan(
+            members=5 if small else 2,
+            batch=batch_for(rows, 512) * widening,
+            steps=int(_regimen(codings).steps(rows)),
+            weight_decay=float(np.clip(600 / rows, 0.01, 1)),
+        )
 
     def initialise(self, generator: torch.Generator) -> None:
         self.projections.initialise(generator)

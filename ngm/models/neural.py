@@ -21,13 +21,7 @@ from ngm.models.network import Network
 from ngm.models.preparation import prepare
 from ngm.models.sampler import MOST_VARIABLES, Sampler
 from ngm.models.sampling import random_generator
-from ngm.models.training import (
-    Folds,
-    HeldOut,
-    Plan,
-    torch_generator,
-    train,
-)
+from ngm.models.training import Folds, HeldOut, Plan, torch_generator, train
 from ngm.models.uncertainty.networks import network_errors
 from ngm.models.uncertainty.noise import of_trend
 from ngm.models.uncertainty.support import Support
@@ -117,7 +111,7 @@ class NGM(Model):
         structure = description.structure.without_hidden(len(codings))
         settings = _Settings(
             description=description,
-            plan=(plan := Plan.for_table(len(findings), len(codings), bool(findings.detailed))),
+            plan=(plan := Network.plan_for(codings, len(findings))),
             schedule=Schedule.of(structure),
             families=None,
             keeps_hidden=False,

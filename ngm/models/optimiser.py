@@ -64,9 +64,9 @@ class Optimiser:
             decay = 0 if "bias" in name else self._weight_decay
             if kind in pace.orthogonal:
                 ahead = gradient.lerp_(mean.lerp_(gradient, 1 - pace.momentum), pace.momentum)
-                move = orthogonalised(ahead.flatten(2))
+                move = orthogonalised(ahead)
                 size = rate * _ORTHOGONAL_SIZE * max(move.shape[1:]) ** 0.5
-                weight.mul_(1 - rate * decay).sub_(move.view_as(weight), alpha=size)
+                weight.mul_(1 - rate * decay).sub_(move, alpha=size)
             else:
                 factor = pace.faster.get(kind, 1)
                 adamw(

@@ -6,7 +6,6 @@ scaled until the batch agrees with the model's own bars.
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import networkx as nx
@@ -20,7 +19,7 @@ from ngm.graphs.structure import Structure
 from ngm.models.masking import Questions, training_questions
 from ngm.models.optimiser import Pace
 from ngm.models.projections import Projections
-from ngm.models.training import Folds, HeldOut, Learner, Plan, torch_generator, train
+from ngm.models.training import Folds, HeldOut, Learner, Plan, batch_for, torch_generator, train
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding
@@ -51,7 +50,7 @@ class Sampler(Learner):
     def plan_for(rows: int) -> Plan:
         return Plan(
             members=1,
-            batch=int(np.clip(2 ** round(0.6 * math.log2(rows) + 0.6), 64, 256)),
+            batch=batch_for(rows, 256),
             steps=int(np.clip(rows**0.66, 300, 800)),
             weight_decay=float(np.clip(1_000 / rows, 0.02, 1)),
         )

@@ -1,4 +1,4 @@
-"""The training loop, and how long it runs."""
+"""The training loop, and when it stops."""
 
 import copy
 import itertools
@@ -23,7 +23,6 @@ from ngm.tables.column import Record
 from ngm.tables.findings import Findings
 from ngm.tables.weights import repeats_needed, resampled
 
-_SMALL_TABLE = 2_000
 _WARM_UP_STEPS = 20
 _COOLING_SHARE = 0.7
 _SPIKE, _MOST_SPIKES, _SLOWER = 10, 3, 0.6
@@ -64,20 +63,9 @@ class Plan(Record):
     steps: int
     weight_decay: float
 
-    @classmethod
-    def for_table(cls, rows: int, variables: int, has_vectors: bool) -> Self:
-        small = rows < _SMALL_TABLE
-        batch = int(np.clip(2 ** round(0.6 * math.log2(rows) + 0.6), 64, 512))
-        # With rows to spare, gradient noise limits accuracy; a narrow table can afford less of it.
-        widening = 1 if small or variables > 12 else 2 if variables > 6 else 4
-        # A table with vectors is trained by AdamW alone, which takes more steps.
-        steps = np.clip(6 * rows**0.5, 300, 900) if has_vectors else np.clip(rows**0.63, 200, 720)
-        return cls(
-            members=5 if small else 2,
-            batch=batch * widening,
-            steps=int(steps),
-            weight_decay=float(np.clip(600 / rows, 0.01, 1)),
-        )
+
+def batch_for(rows: int, most: int) -> int:
+    return int(np.clip(2 ** round(0.6 * math.log2(rows) + 0.6), 64, most))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
-"""The dashboard's speed in headless Chromium: launch, page switches and clicks, and its memory."""
+"""The dashboard's speed and memory in headless Chromium: launch, switches, clicks, a registry."""
 
+import contextlib
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+import scale
 from common import TABLES, arguments
 from ngm.workspace import starting
 from ngm.workspace.folder import prepare_workspace
@@ -133,12 +136,62 @@ def switches(workspace: Path, data: Path) -> None:
                 print(f"{page}: first {first:.0f} ms, then {statistics.median(later):.0f} ms")
 
 
+def held_by_ngm(workspace: Path) -> int:
+    """The bytes in memory of the server and its workers."""
+    total = 0
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            words = process.cmdline()
+            if "-m" in words and str(workspace) in " ".join(words):
+                total += process.memory_info().rss
+    return total
+
+
+def registry(folder: Path) -> None:
+    """From uploading 4 million rows to a first click."""
+    folder.mkdir(exist_ok=True)
+    if not (path := folder / "registry.csv").exists():
+        scale.write(path, scale.REGISTRY_ROWS)
+    workspace, sizes = Path(tempfile.mkdtemp(dir=folder)), [0]
+
+    def watch() -> None:
+        while True:
+            sizes.append(held_by_ngm(workspace))
+            time.sleep(0.5)
+
+    def done(step: str) -> None:
+        seconds, peak = time.perf_counter() - started, max(sizes) / 1e9
+        print(f"{step}: {seconds:.0f} s so far, at most {peak:.2f} GB in this step", flush=True)
+        del sizes[:-1]
+
+    threading.Thread(target=watch, daemon=True).start()
+    browser.PATIENCE_MS = 900_000
+    with browser.server(workspace, workspace) as port, browser.dashboard(port) as ui:
+        started = time.perf_counter()
+        ui.upload(path)
+        ui.sees("rows read")
+        done("Uploaded and read")
+        ui.press("Train a model")
+        ui.sees("Training carries on")
+        done("Training begun")
+        ui.sees("Trained in")
+        done("Trained")
+        ui.press("Ask what if")
+        ui.sees("Chance of")
+        done("First answer")
+        print(f"A click: {statistics.median(click(ui, at) for at in range(5)):.0f} ms")
+        done("Clicked")
+    Project.last_opened(workspace).delete()
+
+
 if __name__ == "__main__":
-    options = arguments(__doc__, ["clicks", "memory", "switches"], runs=1)
+    options = arguments(__doc__, ["clicks", "memory", "switches", "registry"], runs=1)
     with tempfile.TemporaryDirectory() as folder:
         kept = options.keep or Path(folder)
         for name in options.names:
             if name == "switches":
                 switches(kept / "natality", options.data)
+            elif name == "registry":
+                registry(kept / "registry")
             else:
                 {"clicks": clicks, "memory": memory}[name](kept / "sixty", options.seed)

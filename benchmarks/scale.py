@@ -17,6 +17,7 @@ import pyarrow.csv
 import ngm
 
 PARENTS = 3
+REGISTRY_ROWS = 4_000_000
 
 
 def simulated(rows: int, variables: int, seed: int = 0) -> tuple[pd.DataFrame, nx.Graph]:
@@ -88,6 +89,6 @@ if __name__ == "__main__":
         registry(options.file)
     else:
         with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, "registry.csv"), 4_000_000)
+            write(path := Path(folder, "registry.csv"), REGISTRY_ROWS)
             # In a process of its own, so that the peak is not that of writing.
             subprocess.run([sys.executable, __file__, "registry", "--file", path], check=True)

@@ -51,7 +51,7 @@ def read_grid(text: str, delimiter: str | None = None) -> Grid:
     except csv.Error as error:
         raise InputError(f"The file is not valid CSV ({error}). Check its quotes.") from error
     check_shape(text.count("\n") - header_line, width)
-    body = _read_body(text[lines.tell() :], delimiter, width, header_line)
+    body = _read_body(text, lines.tell(), delimiter, width, header_line)
     header += [""] * (width - len(header))
 
     notes = [f"Line {line} is above the column names and was skipped." for line in titles]
@@ -127,7 +127,7 @@ def _find_header(
     return cells, line, max(width, len(cells)), titles
 
 
-def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.DataFrame:
+def _read_body(text: str, start: int, delimiter: str, width: int, lines_above: int) -> pd.DataFrame:
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -137,11 +137,12 @@ def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.Da
         return "error"
 
     names = [str(at) for at in range(width)]
-    if f'{delimiter} "' in text[:100_000]:
-        text = text.replace(f'{delimiter} "', f'{delimiter}"')
+    content = text[start:].encode() + b"\n"
+    if f'{delimiter} "' in text[start : start + 100_000]:
+        content = content.replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
     try:
         table = pyarrow.csv.read_csv(
-            io.BytesIO(f"{text}\n".encode()),
+            pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
@@ -152,15 +153,17 @@ def _read_body(text: str, delimiter: str, width: int, lines_above: int) -> pd.Da
         if not ragged:
             raise InputError("The file is not valid CSV. Check it for unclosed quotes.") from error
         row = ragged[0]
-        line = lines_above + f"\n{text}\n".partition(f"\n{row.text}\n")[0].count("\n") + 1
+        above = (b"\n" + content).partition(f"\n{row.text}\n".encode())[0]
+        line = lines_above + above.count(b"\n") + 1
         raise InputError(
             f"Line {line} has {row.actual_columns} cell(s) where the other rows have {width}: "
             f"'{row.text[:60]}'. Mend or delete that line."
         ) from error
     last_cell = table[-1][-1].as_py() if len(table) else ""
     if last_cell.endswith("\n") and not text.rstrip().endswith('"'):
-        line = lines_above + text.count("\n") - last_cell.count("\n") + 2
+        line = lines_above + text.count("\n", start) - last_cell.count("\n") + 2
         raise InputError(f"A quote opens on line {line} and never closes. Mend that line.")
+    del content
     body = pd.DataFrame({at: _trimmed(table[at].to_pandas()) for at in range(width)}, copy=False)
     del table
     pa.default_memory_pool().release_unused()

@@ -161,6 +161,7 @@ def _read_parquet(raw: bytes) -> pd.DataFrame:
         raise
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError("The Parquet file is damaged. Copy or export it again.") from error
+    pa.default_memory_pool().release_unused()
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     names, notes = _distinct_names([str(name).strip() for name in table.columns])
     table = table.set_axis(names, axis=1)

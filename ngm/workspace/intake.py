@@ -1,7 +1,6 @@
 """Bringing a user's file into a workspace: a table, a graph, a model, or an exported project."""
 
 import contextlib
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -111,7 +110,6 @@ def _store_model(project: Project, model: "Model", table: pd.DataFrame | None) -
     with project.numbering() as number:
         order = Order(
             number=number,
-            created=datetime.now(UTC),
             columns=columns,
             graph=graph,
             seed=model.description.seed,

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar, cast
 
@@ -125,7 +125,7 @@ class Order(Record):
     """What a job was asked to train on."""
 
     number: int
-    created: datetime
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     columns: Schema
     graph: SavedGraph
     seed: int

@@ -1,7 +1,5 @@
 """Starting each kind of background work in a project, in place of any that it outdates."""
 
-from datetime import UTC, datetime
-
 import pandas as pd
 
 from ngm.errors import InputError
@@ -97,7 +95,6 @@ def train_on(
     with project.numbering() as number:
         order = Order(
             number=number,
-            created=datetime.now(UTC),
             columns=columns,
             graph=graph,
             seed=seed,

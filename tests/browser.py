@@ -17,7 +17,7 @@ PLACES = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
 ]
-PATIENCE_MS = 90_000
+PATIENCE_MS = 180_000
 TOKEN = "a-token-for-the-tests"
 ODD_NAME = "![x](http://127.0.0.1:9/a.png) **b** <i>c</i> :smile:"
 ODD_STATES = ["> 65", "<img src=http://127.0.0.1:9/b.png>", "=1+1", "$a$ _b_"]

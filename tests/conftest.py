@@ -10,15 +10,21 @@ from threadpoolctl import threadpool_limits
 
 import browser
 import ngm
+from ngm.workspace import marks
 from ngm.workspace.folder import prepare_workspace
 from ngm.workspace.projects import Project
+from ngm.workspace.queue import cores
 from truth import asia
 
-# The files run side by side, one on each core.
+# The files run side by side, each on one thread.
 torch.set_num_threads(1)
 threadpool_limits(1)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    return cores() + 1  # browser tests spend much of their time waiting
 
 
 @pytest.fixture(scope="session")
@@ -71,6 +77,15 @@ def clinic_exact(clinic_table, clinic_graph):
 def clinic(request, clinic_exact):
     """The clinic's model, answering by each kind of message in turn."""
     return clinic_exact if request.param == "exact" else clinic_exact.with_learned_messages()
+
+
+@pytest.fixture(autouse=True)
+def no_work_left_running(request):
+    """A worker outlives its test, and would take a core from the next ones."""
+    folder = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
+    yield
+    for order in folder.rglob(marks.ORDER) if folder else ():
+        order.unlink(missing_ok=True)
 
 
 @pytest.fixture

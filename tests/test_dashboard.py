@@ -81,6 +81,9 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
     page.keyboard.press("Escape")
     expect(ui.box(ODD_NAME).locator(".label")).to_have_text(sorted(ODD_STATES))
 
+    ui.press(f"Remove {ODD_NAME}")
+    expect(page.get_by_placeholder("Choose a value")).to_have_count(0)
+
     ui.go("Compare")
     ui.pick("Show", "pressure")
     expect(page.locator(".ytitle")).to_have_text(["pressure"] * 2)

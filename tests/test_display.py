@@ -60,3 +60,22 @@ def test_an_axis_of_dates_has_round_dates_in_their_places(first, last, expected)
     assert list(ticks) == pytest.approx(
         dates.as_years(pd.Series(pd.to_datetime(expected))), abs=1e-9
     )
+
+
+@pytest.mark.parametrize(
+    ("typed", "unit", "expected"),
+    [
+        ("2020", dates.SECONDS_A_DAY, ("2020-01-01", "2020-12-31")),
+        ("2020-02", 60, ("2020-02-01 00:00", "2020-02-29 23:59")),
+        ("3 Feb 2022", dates.SECONDS_A_DAY, ("2022-02-03",) * 2),
+        ("25/12/2021", dates.SECONDS_A_DAY, ("2021-12-25",) * 2),
+        *((same, 1, (same, same)) for same in ("03/02/2022", "2022-02-03", "2022-13", "soon", "")),
+    ],
+)
+def test_a_typed_date_is_read_where_it_is_clear(typed, unit, expected):
+    assert dates.span_of(typed, unit) == expected
+
+
+def test_a_label_is_escaped_only_where_markdown_would_read_it():
+    assert text.unmarked("chest_pain (%)") == "chest_pain (%)"
+    assert text.unmarked("_a_ b__c [d](e)") == r"\_a\_ b\_\_c \[d\](e)"

@@ -110,7 +110,7 @@ def test_one_button_compares_a_bn_graph_with_a_ci_graph(ui, survey, tmp_path):
     ui.pick("Show", "cough")
     ui.pick("As it changes with", "smoker")
     expect(page.locator(".legendtext").first).to_have_text("Observed")
-    ui.sees("The models agree on the overall effect.")
+    ui.sees("the overall effects agree.")
     numbers = pd.read_csv(ui.download("Download the numbers")).set_index(["effect", "model"])
     for name, model in models.items():
         expected = model.dependency("cough", "smoker")["yes"].round(6).tolist()

@@ -112,3 +112,9 @@ def test_a_project_keeps_every_kind_of_finding(tmp_path, asia_table):
     kinds = [Between(1, None), Between("a", 2.5), OneOf("a", 1, None), Not(True), "plain"]
     project.cases.set_open_case(case := Case.of(dict(zip(itertools.count(), kinds)), {}))
     assert project.cases.open_case() == case
+
+
+def test_a_finding_stays_certain_beside_a_range(clinic):
+    for low in range(25, 70, 5):
+        beliefs = clinic.query({"sex": "male", "age": Between(low, low + 17)})
+        assert beliefs["sex"].probabilities["male"] == 1

@@ -243,7 +243,8 @@ def test_the_check_tells_fresh_rows_from_copies_and_from_shuffled_columns(clinic
     page = ngm.fidelity_html(copied, "<b>title</b>")
     assert "lie closer to the training rows" in page and "&lt;b&gt;title" in page
     assert "Significance tests" in page and "anonym" not in page
-    assert "lie closer to the training rows" not in ngm.fidelity_html(good)
+    assert "No sign of copying" not in page and "easy to tell" in ngm.fidelity_html(broken)
+    assert "hard to tell from real ones. No sign of copying" in ngm.fidelity_html(good)
 
 
 def test_associations_are_cramers_v():

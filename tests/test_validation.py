@@ -12,6 +12,8 @@ from scipy.special import expit
 
 import ngm
 from browser import ODD_NAME, ODD_STATES
+from ngm.report.drawing import plot_svg
+from ngm.report.plots import validation_plots
 
 
 def validate(table, outcome, graph="tabu", **options):
@@ -56,6 +58,14 @@ def test_the_verdict_names_another_model_when_it_is_best(result):
     assert (result.predictions["Linear model"] - truth).abs().mean() < 0.02
     assert result.verdict.startswith("The linear model predicts died best, clearly ahead of")
     assert not result.leaks
+
+
+def test_a_date_is_calibrated_on_axes_of_dates(table):
+    dated = table[:300].assign(
+        day=pd.Timestamp("2021") + pd.to_timedelta(99 * table["y"] // 1, "D")
+    )
+    [plot] = validation_plots(validate(dated, "day", predictors=["x"], folds=1))
+    assert ">2021-01<" in plot_svg(plot)
 
 
 def test_a_number_and_only_the_chosen_predictors(table):

@@ -40,8 +40,8 @@ def show(
     structure = model.description.structure
     if structure.why_no_dag() or not structure.edges:
         st.caption(
-            "The bars show what is typical of such cases, not what a treatment would change. "
-            "For that, draw or upload causal arrows on the Graph page, and train again."
+            "The bars show what is typical of such cases, not what a treatment would change.",
+            help="For that, draw or upload causal arrows on the Graph page, and train again.",
         )
         return
 

@@ -11,9 +11,11 @@ from plotly.subplots import make_subplots
 
 from ngm.report.plots import COLOURS as COLOURS
 from ngm.report.plots import Axis, Plot
+from ngm.tables import dates
 from ngm.tables.values import label
 
 _DECADES = 3
+_MOST_DATE_TICKS = 6
 
 
 def show(figure: go.Figure, key: str, height: int, tools: bool = True) -> None:
@@ -38,11 +40,17 @@ def of_plot(plot: Plot) -> go.Figure:
         )
 
     def axis(own: Axis) -> dict[str, object]:
-        ticks = {"tickformat": ".2~%"} if own.is_share else {}
+        ticks: dict = {"tickformat": ".2~%"} if own.is_share else {}
+        ticks = date_ticks(own.low, own.high) if own.is_date else ticks
         return {"title": escaped(own.title), "range": [own.low, own.high], **ticks}
 
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "reversed"}
     return figure.update_layout(xaxis=axis(plot.x), yaxis=axis(plot.y), legend=legend)
+
+
+def date_ticks(low: float, high: float) -> dict[str, list]:
+    ticks = dates.ticks(low, high, _MOST_DATE_TICKS)
+    return {"tickvals": list(ticks), "ticktext": list(ticks.values())}
 
 
 def error_bars(values: Sequence[float], low: Sequence[float], high: Sequence[float]) -> dict:
@@ -88,7 +96,7 @@ def path_matrix(paths: pd.DataFrame, allowed: pd.DataFrame) -> go.Figure:
         y=names,
         zmin=-_DECADES,
         zmax=0,
-        colorscale=["#F4F7FA", COLOURS[4], "#00385A"],
+        colorscale=["#F4F7FA", COLOURS[5], "#00385A"],
         colorbar={"title": "Strength", "thickness": 12, "tickvals": ticks, "ticktext": labels},
         hovertemplate="From %{y} to %{x}: %{customdata:.2~%} of the strongest<extra></extra>",
     )

@@ -65,7 +65,7 @@ def _edit_codes(column: Column, values: pd.Series, key: str, save: Save) -> None
             list(offered),
             list(map(label, column.missing)),
             key=f"{key}:codes",
-            placeholder="Choose one of the extremes, or type a number",
+            placeholder="Choose one of the extremes, or type another",
             accept_new_options=True,
             select_all=False,
         )

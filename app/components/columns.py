@@ -20,8 +20,9 @@ from ngm.workspace.records import ProjectRecord
 
 _KIND_HELP = (
     "Double-click to change. A **category** is a set of labels; **ordered** labels run from low to "
-    "high; a **number** is measured; **text** is notes; an **image** names a picture's file; an "
-    "**embedding** is a list of numbers; a column that is **left out** is not used at all."
+    "high; a **number** is measured, or is a date; **text** is notes; an **image** names a "
+    "picture's file; an **embedding** is a list of numbers; a column that is **left out** is not "
+    "used at all."
 )
 _WEIGHTS = {
     "survey": "A survey weight: how many people this one patient stands for",

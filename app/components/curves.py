@@ -8,13 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from components import text
-from components.charts import COLOURS, error_bars, escaped
-from ngm.tables import dates
+from components.charts import COLOURS, date_ticks, error_bars, escaped
 from ngm.tables.encoding import Coding
 from ngm.tables.values import State
 
 _GREY, _DENSITY, _BAND = "#7d838c", "rgba(140, 145, 153, 0.45)", "rgba(86, 180, 233, 0.16)"
-_MOST_DATE_TICKS = 6
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 _SYMBOLS = ["circle", "diamond", "square", "triangle-up", "star"]
 
@@ -104,7 +102,7 @@ def dependency(
     if not of_number:
         figure.update_layout(yaxis_tickformat=".2~%")
     if along.seconds:  # a shared hover label would be headed by the year with its fraction
-        return figure.update_xaxes(_date_ticks(answers.index.min(), answers.index.max()))
+        return figure.update_xaxes(date_ticks(answers.index.min(), answers.index.max()))
     if along_number:
         return figure.update_layout(hovermode="x unified", hoverdistance=8)
     ticks = {"tickvals": list(range(len(on.states))), "ticktext": list(map(escaped, on.states))}
@@ -131,12 +129,7 @@ def share_scale(figures: Sequence[go.Figure], of_dates: bool) -> None:
         margin = (high - start) / 25 or reach
         figure.update_layout(yaxis_range=[start - margin, high + margin])
         if of_dates:
-            figure.update_layout(yaxis=_date_ticks(start - margin, high + margin))
-
-
-def _date_ticks(low: float, high: float) -> dict[str, list]:
-    ticks = dates.ticks(low, high, _MOST_DATE_TICKS)
-    return {"tickvals": list(ticks), "ticktext": list(ticks.values())}
+            figure.update_layout(yaxis=date_ticks(start - margin, high + margin))
 
 
 def _density(shares: pd.Series, along_number: bool) -> go.Bar:

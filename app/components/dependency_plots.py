@@ -1,15 +1,16 @@
 """One pair of columns under every compared model: the overall effect beside the direct one."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from components import charts, curves, findings, text
 from ngm.tables.conditions import Finding, described
 from ngm.tables.export import csv_bytes
-from ngm.tables.values import Name, label
+from ngm.tables.values import Name, State, label
 from ngm.workspace.projects import Project
 
 if TYPE_CHECKING:
@@ -19,8 +20,8 @@ Effect = Literal["overall", "direct"]
 Curves = tuple[pd.DataFrame, dict[Hashable, pd.DataFrame]]  # and each model's bands
 
 _VERDICTS = {
-    "agree": "The models agree on the overall effect.",
-    "differ": "The overall effects differ beyond the data's noise.",
+    "agree": "Across all values, the overall effects agree.",
+    "differ": "Across all values, the overall effects differ beyond the data's noise.",
     "too little data": "There is too little data to say whether the overall effects differ.",
 }
 
@@ -33,10 +34,8 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
     model = next(iter(comparison.models.values()))
     side, left, right = st.columns([3, 5, 5], gap="medium")
     with side:
-        target, on = _choose_pair(comparison.plain_variables, pairs)
-        states = model.coding(target).column.states
-        if len(comparison.models) > 1 and len(states) > 1:
-            states = (st.selectbox("Chance of", states, len(states) - 1, format_func=label),)
+        target, on = _choose_pair(comparison, pairs)
+        for_state = st.container()
         evidence = findings.offer(project, model, "Hold my findings fixed")
     if target == on:
         with left:
@@ -47,7 +46,10 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
     effects: list[Effect] = ["overall", "direct"]
     found = {e: _curves(key, target, on, e, evidence, comparison) for e in effects}
     answers = {effect: answer for effect, (answer, _) in found.items()}
-    held = answers["direct"].attrs["held"]
+    held, states = answers["direct"].attrs["held"], model.coding(target).column.states
+    if len(comparison.models) > 1 and len(states) > 1:
+        first = _most_disputed(answers["overall"], states)
+        states = (for_state.selectbox("Chance of", states, first, format_func=label),)
     figures = [
         curves.dependency(
             answer,
@@ -71,11 +73,13 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
             "such cases lie."
         )
     with right:
-        text.label("Direct effect", "with its other neighbours held fixed")
+        text.label("Direct effect", "in one case, with its other neighbours fixed")
         charts.show(figures[1], "direct", 420, False)
+        if on not in comparison.neighbours(target):
+            st.caption("The graph does not link these two directly, so this should be flat.")
         fixed = "; ".join(described(n, model.coding(n).as_finding(v)) for n, v in held.items())
         if len(held) > 3:
-            with st.expander(f"{text.count(len(held), 'column')} held fixed"):
+            with st.expander(f"That case: {text.count(len(held), 'column')} held fixed"):
                 text.aside(fixed)
         else:
             text.aside(f"Held fixed: {fixed}" if held else "It has no other neighbours.")
@@ -91,8 +95,11 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         )
 
 
-def _choose_pair(names: list[Name], pairs: pd.DataFrame | None) -> tuple[Name, Name]:
-    usual = (names[-1], names[0]) if pairs is None else tuple(pairs.iloc[0][["target", "on"]])
+def _choose_pair(comparison: "Comparison", pairs: pd.DataFrame | None) -> tuple[Name, Name]:
+    names = comparison.plain_variables
+    usual = names[-1], [*comparison.neighbours(names[-1]), names[0]][0]
+    if pairs is not None:
+        usual = tuple(pairs.iloc[0][["target", "on"]])
     pair = st.session_state.get("pair", usual)
     st.session_state["target"], st.session_state["on"] = pair if set(pair) <= set(names) else usual
 
@@ -103,6 +110,12 @@ def _choose_pair(names: list[Name], pairs: pd.DataFrame | None) -> tuple[Name, N
         st.selectbox("Show", names, format_func=str, key="target", on_change=changed),
         st.selectbox("As it changes with", names, format_func=str, key="on", on_change=changed),
     )
+
+
+def _most_disputed(curves: pd.DataFrame, states: Sequence[State]) -> int:
+    """Of two states the last, since their curves mirror each other."""
+    gaps = [np.ptp(curves.xs(state, axis=1, level=1).to_numpy(), 1).max() for state in states]
+    return 1 if len(states) == 2 else int(np.argmax(gaps))
 
 
 def _verdict(pairs: pd.DataFrame | None, target: Name, on: Name) -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from components import media_findings, text
 from ngm.tables.conditions import Between, Finding, Not, OneOf
+from ngm.tables.dates import span_of
 from ngm.tables.encoding import Coding
 from ngm.tables.values import Name, label, span
 
@@ -42,7 +43,7 @@ def show(
             label_visibility="collapsed",
             width=108,
         )
-        st.button("✕", f"remove:{name!r}", type="tertiary", on_click=on_remove)
+        text.cross(name, repr(name), on_remove)
     kind = "is" if is_set else kind
     if kind == "is" and coding.reduction:
         media_findings.edit(coding, value, on_change)
@@ -94,13 +95,19 @@ def _range(coding: Coding, value: Finding | None, on_change: OnChange) -> None:
 
     def changed(_: Finding | None) -> None:
         ends = [st.session_state[_number_key(coding, end)] for end in ("from", "up to")]
-        ends = [end.strip() or None if isinstance(end, str) else end for end in ends]
+        if coding.seconds:
+            ends = [span_of(end.strip(), coding.seconds)[at] or None for at, end in enumerate(ends)]
         on_change(None if ends == [None, None] else Between(*ends))
 
     columns = st.container(key=f"range-{hash(coding.column.name)}").columns(2, gap="xsmall")
     for column, end, at in zip(columns, ("from", "up to"), (low, high), strict=True):
         with column:
             _number(coding, end, at, changed)
+
+
+def _date(typed: str, unit: int) -> Finding | None:
+    first, last = span_of(typed, unit)
+    return Between(first, last) if first != last else first or None
 
 
 def _number_key(coding: Coding, end: str) -> str:
@@ -118,7 +125,7 @@ def _number(coding: Coding, end: str, value: Finding | None, on_change: OnChange
             placeholder=end or f"Such as {coding.written(bins.means[coding.size // 2], 0)}",
             label_visibility="collapsed",
             key=key,
-            on_change=lambda: on_change(st.session_state[key].strip() or None),
+            on_change=lambda: on_change(_date(st.session_state[key].strip(), coding.seconds)),
         )
         return
     st.session_state[key] = float(value) if isinstance(value, int | float) else None

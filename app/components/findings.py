@@ -15,6 +15,8 @@ from ngm.workspace.records import Case
 if TYPE_CHECKING:
     from ngm.models.base import Model
 
+_MOST_IN_VIEW = 4  # on a small screen; the others are scrolled out of it
+
 
 class Findings:
     """This tab's case. It is saved with the project, so a reload keeps it."""
@@ -83,7 +85,7 @@ class Findings:
         help_text = "A finding (evidence) is something that you know about the case."
         self._show_picker("Add a finding", help_text, is_done=False)
         if observed := [name for name in self._chosen if name not in self._done]:
-            with st.container(key="findings"):
+            with st.container(key="findings"), st.container():
                 self._show_editors(observed)
 
     def show_interventions(self) -> None:
@@ -95,8 +97,11 @@ class Findings:
         self._show_editors([name for name in self._chosen if name in self._done])
 
     def show_clearing(self) -> None:
-        if self._chosen:
-            st.button("Clear all findings", on_click=self._remove, args=list(self._chosen))
+        if size := len(self._chosen):
+            counted = f"{size} " * (size > _MOST_IN_VIEW)
+            st.button(
+                f"Clear all {counted}findings", on_click=self._remove, args=list(self._chosen)
+            )
 
     def _show_picker(self, label: str, help_text: str, is_done: bool) -> None:
         def add() -> None:

@@ -25,6 +25,8 @@ def show(model: "Model", evidence: dict[Name, Finding], do: dict[Name, Finding])
     rows, given = [], evidence | do
     for name, value in case.items():
         belief, words = beliefs[name], "not recorded" if value is None else label(value)
+        if value is not None and belief.is_date:
+            words = belief.written(value, 0)
         if name in given:
             alone = (
                 f"{'Set by intervention' if name in do else 'Your finding'}: {label(given[name])}"

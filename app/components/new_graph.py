@@ -1,5 +1,6 @@
 """The three ways to a graph: find it in the data, upload it, or draw it."""
 
+from functools import partial
 from pathlib import PurePath
 
 import networkx as nx
@@ -150,8 +151,6 @@ def _rules(key: str, names: list[Name], arrows: bool) -> tuple[list[Pair], list[
     for pair, wanted in rules.items():
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             joint = "→" if arrows and wanted else "–"
-            st.text(f"{'Required' if wanted else 'Forbidden'}: {pair[0]} {joint} {pair[1]}")
-            if st.button("✕", f"rule:{pair!r}", type="tertiary"):
-                del rules[pair]
-                st.rerun()
+            st.text(rule := f"{'Required' if wanted else 'Forbidden'}: {pair[0]} {joint} {pair[1]}")
+            text.cross(rule, f"rule:{pair!r}", partial(rules.pop, pair))
     return [pair for pair in rules if rules[pair]], [pair for pair in rules if not rules[pair]]

@@ -8,12 +8,18 @@ import streamlit as st
 from components import text
 from ngm.tables.export import csv_bytes
 from ngm.tables.values import Name
+from ngm.wording import joined
 
 _VERDICTS = {
     "differ": "Differ beyond the data's noise",
     "too little data": "Too little data to tell",
     "agree": "Agree",
 }
+_GRAPHS = {
+    "BN graph": "The BN graph has a Bayesian network's arrows.",
+    "CI graph": "The CI (conditional independence) graph has direct links.",
+}
+_GAP = "Gap, in standard deviations"
 _MOST_SHOWN = 2_000
 
 
@@ -28,16 +34,18 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
         if tally := [
             f"{name} on {text.count(n, 'pair')}" for name, n in wins.value_counts().items()
         ]:
-            summary += f" Where they differ, unseen rows favour {'; '.join(tally)}."
+            rest = counts["differ"] - len(wins)
+            tally += [f"neither on {rest:,}"] * bool(rest)
+            summary += f" Where they differ, unseen rows favour {joined(tally)}."
     text.notice(summary)
 
     top = pairs.head(_MOST_SHOWN)
-    joined = {
+    links = {
         frozenset(pair): row for pair, row in zip(edges.index, edges.to_numpy() != "", strict=True)
     }
 
     def owners(target: Name, on: Name) -> str:
-        has = joined.get(frozenset((target, on)))
+        has = links.get(frozenset((target, on)))
         return "–" if has is None else "Every graph" if has.all() else ", ".join(edges.columns[has])
 
     favoured = top["verdict"].map(lambda verdict: "–" if verdict == "agree" else "Neither clearly")
@@ -46,10 +54,10 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
         {
             "Column": top["target"].map(str),
             "As it changes with": top["on"].map(str),
-            "Disagreement": top["gap"],
+            _GAP: top["gap"],
             "Verdict": top["verdict"].map(_VERDICTS),
             "Unseen rows favour": favoured,
-            "Joined in": list(map(owners, top["target"], top["on"])),
+            "Linked in": list(map(owners, top["target"], top["on"])),
         }
     )
 
@@ -59,7 +67,7 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
 
     gap = st.column_config.ProgressColumn(
         format="%.2f",
-        width=150,
+        width=190,
         max_value=float(max(0.25, top["gap"].max())),
         help="The typical distance between the models' curves, in standard deviations of the "
         "column. 0.1 is noticeable: about 5 points of a 50% chance.",
@@ -71,14 +79,17 @@ def show(pairs: pd.DataFrame, edges: pd.DataFrame, on_pick: Callable[[Name, Name
     st.dataframe(
         shown,
         hide_index=True,
-        column_config={"Disagreement": gap, "Unseen rows favour": favour},
+        column_config={_GAP: gap, "Unseen rows favour": favour},
         key="pair-ranking",
         on_select=picked,
         selection_mode="single-cell",
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        rest = f" The download has the pairs beyond the first {_MOST_SHOWN:,}."
-        st.caption(f"Click a row to see its plots.{rest * (len(pairs) > _MOST_SHOWN)}")
+        words = ["Click a row to see its plots."]
+        words += [meaning for name, meaning in _GRAPHS.items() if name in edges.columns]
+        if len(pairs) > _MOST_SHOWN:
+            words.append(f"The download has the pairs beyond the first {_MOST_SHOWN:,}.")
+        st.caption(" ".join(words))
         st.download_button(
             "Download the ranking", lambda: csv_bytes(pairs), "disagreements.csv", on_click="ignore"
         )

@@ -29,7 +29,6 @@ _MOST_CELLS_AHEAD = 10_000_000  # a larger table's report would slow the clicks 
 _LIBRARIES = ["ngm.models.loading", "ngm.report.document", "components.curves"]
 
 _running: set[int] = set()  # the threads that are in a page
-_begun: set[str] = set()
 _preparing = threading.Lock()
 
 
@@ -64,9 +63,15 @@ def _begin(project: Project) -> None:
     """Once for each graph and model that the project comes to use."""
     graph, job = project.record().graph, project.chosen_job()
     key = f"{project.folder} {graph and graph.name} {job or bool(project.jobs())}"
-    if key not in _begun:
-        _begun.add(key)
+    if key not in (begun := _begun()):
+        begun.add(key)
         threading.Thread(target=_prepare, args=(key, project, job), daemon=True).start()
+
+
+@st.cache_resource(show_spinner=False)
+def _begun() -> set[str]:
+    """It is forgotten along with all that was prepared."""
+    return set()
 
 
 # Within a cached function, the others show no spinner, for which this thread has no page.

@@ -195,7 +195,7 @@ def show_problem() -> None:
 
 
 def start_training(project: Project, seed: int = 0, recipe: Recipe | None = None) -> NoReturn:
-    with st.spinner("Starting…"):
+    with st.spinner("Starting…" if project.record().graph else "Finding links in the data…"):
         starting.train(project, table_of(project), seed, recipe)
     st.switch_page(PAGES["Train"])
 

@@ -5,8 +5,9 @@ Streamlit reads Markdown in labels and alerts, so anything from a user's file go
 
 import html
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -16,6 +17,8 @@ from ngm.wording import number as number
 from ngm.wording import percent as percent
 
 _STYLES = Path(__file__).with_name("page.css").read_text(encoding="utf-8") + parts.styles()
+# A screen reader is given the backslashes too, so what Markdown never reads is spared.
+_MARKS = re.compile(r"(?![(),%']|(?<=[^\W_])_[^\W_])[!-/:-@\[-`{-~]")
 
 
 def add_styles() -> None:
@@ -48,9 +51,14 @@ def aside(message: str) -> None:
     st.html(f'<div class="ngm-aside">{html.escape(message)}</div>')
 
 
+def cross(what: object, key: str, remove: Callable[[], Any]) -> None:
+    """A button that is seen as ✕, and that a screen reader calls "Remove" and `what`."""
+    st.button(f"Remove {unmarked(what)}", f"cross-{key}", type="tertiary", on_click=remove)
+
+
 def unmarked(label: object) -> str:
     """A widget's label with its Markdown switched off."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(label))
+    return _MARKS.sub(r"\\\g<0>", str(label))
 
 
 def duration(seconds: float) -> str:

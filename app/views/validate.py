@@ -16,7 +16,7 @@ from ngm.errors import InputError
 from ngm.report import parts
 from ngm.report.plots import validation_plots
 from ngm.tables.export import csv_bytes
-from ngm.tables.values import Name
+from ngm.tables.values import Name, label
 from ngm.workspace import starting
 from ngm.workspace.jobs import ValidationJob
 from ngm.workspace.projects import is_current
@@ -112,7 +112,8 @@ def title(task: ValidationJob) -> str:
     order = task.order()
     model = f"model {order.model.number} ({recipes.title(order.model.recipe)})"
     how = order.test or DESIGNS[order.folds or 1].lower()
-    return f"{order.outcome} · {model} · {how} · {order.created.astimezone():%d %b, %H:%M:%S}"
+    asked = order.outcome if order.state is None else f"{order.outcome} = {label(order.state)}"
+    return f"{asked} · {model} · {how} · {order.created.astimezone():%d %b, %H:%M:%S}"
 
 
 def show_result(result: Validation, key: str) -> None:

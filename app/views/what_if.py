@@ -64,6 +64,11 @@ def show_answer(asked: Outcome) -> None:
     others = session.other_graphs_model(project, job)
     given: dict = {"state": asked.state, "table": table, "causal": is_causal}
     st.html(parts.answer_card(ngm.explain(model, asked.name, evidence, do, others=others, **given)))
+    if (states := len(asked.coding.states)) > 2:
+        st.caption(
+            f"This is one of {states:,} values. To ask about several together, merge them on "
+            "the Data page."
+        )
     if table is not None and st.button("Print this answer"):
         st.session_state["brief-report"] = True
         st.switch_page(session.PAGES["Report"])

@@ -94,6 +94,11 @@ class Comparison:
         structures = {name: model.description.structure for name, model in self.models.items()}
         return overlay(structures, len(self._first.codings))
 
+    def neighbours(self, name: Name) -> list[Name]:
+        """The plain variables that any of the graphs joins to it, in the table's order."""
+        near = {a if b == name else b for a, b in self.edges.index if name in (a, b)}
+        return [other for other in self.plain_variables if other in near]
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """All pairs, by how much the models disagree on their overall curve.
@@ -128,9 +133,8 @@ class Comparison:
         self._first.check_evidence(evidence or {})
         held = {name: v for name, v in (evidence or {}).items() if name not in (target, on)}
         if effect == "direct":
-            near = {a if b == target else b for a, b in self.edges.index if target in (a, b)}
-            for name in self.plain_variables:
-                if name in near and name != on and name not in held:
+            for name in self.neighbours(target):
+                if name != on and name not in held:
                     held[name] = self._typical(name, held)
         curves = {name: model.dependency(target, on, held) for name, model in self.models.items()}
         result = pd.concat(curves.values(), axis=1, keys=pd.Index(curves, tupleize_cols=False))

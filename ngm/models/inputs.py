@@ -265,5 +265,5 @@ def _allowed(coding: Coding) -> str:
         first, last = (
             coding.written(end, 0) for end in (coding.bins.lows[0], coding.bins.highs[-1])
         )
-        return f"Use a date from {first} to {last}."
+        return f"Use a date from about {first} to {last}, written year-month-day."
     return f"Use a number from {span(coding.bins.lows[0], coding.bins.highs[-1])}."

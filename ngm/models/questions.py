@@ -102,7 +102,8 @@ class Inquiry:
             ]
         answers = self._asked(self._model.conditionals, targets, False)
         found = {key: own.weights @ self._or_own(a, own, key[1]) for key, own, a in answers}
-        return self._stacked(found, targets)
+        # The weights' rounding must not make a finding less than certain.
+        return [own / own.sum(-1, keepdims=True) for own in self._stacked(found, targets)]
 
     def errors(self, targets: Sequence[int]) -> list[Floats]:
         """For each target, `[draw, question, cell]` errors."""

@@ -157,7 +157,7 @@ def _summary(coding: Coding) -> str:
     if coding.bins is not None:
         column = Outcome.of(coding)
         if coding.seconds:
-            return f"Dates around {column.words(column.base_rate)}"
+            return f"From about {column.span(coding.bins.lows[0], coding.bins.highs[-1])}"
         mean, spread = (number(x, column.spread) for x in (column.base_rate, column.spread))
         return f"Mean {mean}, standard deviation {spread}"
     shares = coding.shares
@@ -198,6 +198,9 @@ def _methods(model: Model) -> dict[str, object]:
         "Model": model.TITLE,
         "How the columns were read": " ".join(model.schema.changes) or "As they are",
         "Seed": model.description.seed,
-        "Settings": ", ".join(f"{name} = {label(own)}" for name, own in model.settings.items()),
+        "Settings": ", ".join(
+            f"{name.replace('_', ' ')} = {f'{own:.3g}' if isinstance(own, float) else label(own)}"
+            for name, own in model.settings.items()
+        ),
         "Versions that made this report": ", ".join(versions),
     }

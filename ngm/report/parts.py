@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ngm.analysis.scenarios import Scenario
 
 TEMPLATES = Path(__file__).with_name("templates")
+_ROWS_TO_JUDGE_BY = 10
 
 # Each score's heading, what it means, and its format.
 SCORES = {
@@ -52,6 +53,7 @@ def answer_card(answer: "Answer", most_reasons: int = 6, fewest_rows: int = 1) -
         widest=widest,
         worth=worth,
         fewest_rows=fewest_rows,
+        rows_to_judge_by=_ROWS_TO_JUDGE_BY,
     )
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ngm.analysis.outcomes import Outcome
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C9199", "#B8A900"]
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8C9199", "#B8A900"]
 _GREY = COLOURS[6]
 _COLOUR_OF = {LINEAR: COLOURS[1], BOOSTED: COLOURS[2], BAYESIAN: COLOURS[3], TREAT_ALL: _GREY}
 
@@ -86,8 +86,8 @@ def validation_plots(validation: Validation) -> list[Plot]:
             "Do the estimates come true?",
             "Calibration. Rows are grouped by their estimate, and should lie on the diagonal. "
             "Error bars are 95% intervals.",
-            Axis("Estimated", low, high, is_share),
-            Axis("Observed", low, high, is_share),
+            Axis("Estimated", low, high, is_share, is_date=validation.is_date),
+            Axis("Observed", low, high, is_share, is_date=validation.is_date),
             [*calibration, guide("Ideal", [low, high], [low, high])],
         )
     ]

@@ -18,6 +18,8 @@ _WRITTEN = (
     r"^(\d{1,4}|[A-Za-z]{3,9})[-/. ]?(\d{1,2}|[A-Za-z]{3,9}),?[-/. ]?(\d{1,4})"
     r"(?: (\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?$"
 )
+_YEAR_OR_MONTH = r"(1[7-9]|2[01])\d\d(-(0[1-9]|1[0-2]))?"
+_LETTERS = {SECONDS_A_DAY: 10, 60: 16, 1: 19}  # of a written date, by its resolution
 _COMPACT = r"(19|20)\d{6}"
 _TICK_STEPS = [
     *(("s", step) for step in (1, 10)),
@@ -76,8 +78,7 @@ def from_years(years: pd.Series, unit: int, dtype: str) -> pd.Series:
 def written(year: float, unit: int) -> str:
     """`from_years` for one value, as text."""
     seconds = round((year - 1970) * SECONDS_A_YEAR / unit) * unit
-    letters = {SECONDS_A_DAY: 10, 60: 16}.get(unit)
-    return str(np.datetime64(seconds, "s")).replace("T", " ")[:letters]
+    return str(np.datetime64(seconds, "s")).replace("T", " ")[: _LETTERS[unit]]
 
 
 def ticks(low: float, high: float, most: int) -> dict[float, str]:
@@ -120,6 +121,19 @@ def readings(
         if order == chosen or text.notna().all():
             fitting[order] = text
     return fitting
+
+
+def span_of(typed: str, unit: int) -> tuple[str, str]:
+    """The first and last moment of a typed year or month; of a clear date, that date twice.
+
+    Anything else is left as it is, for the model to read or refuse.
+    """
+    if re.fullmatch(_YEAR_OR_MONTH, typed):
+        period, letters = pd.Period(typed), _LETTERS[unit]
+        return str(period.start_time)[:letters], str(period.end_time)[:letters]
+    meanings = {own.iloc[0] for own in readings(pd.Series([typed], dtype="str")).values()}
+    meant = meanings.pop() if len(meanings) == 1 else typed
+    return meant, meant
 
 
 def _might_be_written(cells: "pd.Series[str]") -> bool:

@@ -26,7 +26,10 @@ def overlay_scene(
         colour = colours[owners[0]] if len(owners) == 1 else _SOME
         colour = _SHARED if len(owners) == len(row) else colour
         counts[colour] += 1
-        told = [f"{name}{' by moralising' * (row[name] == MORALISED)}" for name in owners]
+        told = [
+            f"{name}{' through a shared effect or hidden cause' * (row[name] == MORALISED)}"
+            for name in owners
+        ]
         links.append(
             {
                 "from": a,
@@ -46,7 +49,7 @@ def overlay_scene(
         if count or colour != _SOME
     ]
     if moralised := sum(link["dashed"] for link in links):
-        legend.append({"dashed": True, "text": f"added by moralising ({moralised:,})"})
+        legend.append({"dashed": True, "text": f"only implied by arrows ({moralised:,})"})
     legend.append({"text": "click a colour to see it alone, or a link for its plots"})
     graph = nx.Graph(edges.index.tolist())
     return arranged(graph, links, legend, names, fewest_shown=_EDGES_SHOWN)

@@ -37,6 +37,7 @@ class Validation(Record):
     figures: dict[str, dict[str, float | None]]
     points: dict[str, dict[str, Columns]]
     by_row: Columns
+    is_date: bool = False  # the figures are then in years
 
     @property
     def title(self) -> str:

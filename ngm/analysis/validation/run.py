@@ -101,6 +101,7 @@ def validate(
     return Validation(
         outcome=outcome,
         state=asked.state,
+        is_date=bool(asked.coding.seconds),
         predictors=predictors,
         design=f"{design.words} {_GIVEN if isinstance(graph, nx.Graph) else _FOUND}",
         seed=int(seed),

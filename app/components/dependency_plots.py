@@ -1,10 +1,11 @@
 """One pair of columns under every compared model: the overall effect beside the direct one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from components import charts, curves, findings, text
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Effect = Literal["overall", "direct"]
 Curves = tuple[pd.DataFrame, dict[Hashable, pd.DataFrame]]  # and each model's bands
 
+_EFFECTS: list[Effect] = ["overall", "direct"]
 _VERDICTS = {
     "agree": "Across all values, the overall effects agree.",
     "differ": "Across all values, the overall effects differ beyond the data's noise.",
@@ -30,7 +32,9 @@ def open_pair(target: Name, on: Name) -> None:
     st.session_state.update({"pair": (target, on), "compare-view": "Plots"})
 
 
-def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None, key: str) -> None:
+def show(
+    project: Project, comparison: "Comparison", pairs: pd.DataFrame | None, keys: list[str]
+) -> None:
     model = next(iter(comparison.models.values()))
     side, left, right = st.columns([3, 5, 5], gap="medium")
     with side:
@@ -43,26 +47,12 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         return
 
     evidence = {name: value for name, value in evidence.items() if name not in (target, on)}
-    effects: list[Effect] = ["overall", "direct"]
-    found = {e: _curves(key, target, on, e, evidence, comparison) for e in effects}
-    answers = {effect: answer for effect, (answer, _) in found.items()}
-    held, states = answers["direct"].attrs["held"], model.coding(target).column.states
+    found = {e: _curves(keys, target, on, e, evidence, comparison) for e in _EFFECTS}
+    held, states = found["direct"][0].attrs["held"], model.coding(target).column.states
     if len(comparison.models) > 1 and len(states) > 1:
-        first = _most_disputed(answers["overall"], states)
+        first = _most_disputed(found["overall"][0], states)
         states = (for_state.selectbox("Chance of", states, first, format_func=label),)
-    figures = [
-        curves.dependency(
-            answer,
-            found[effect][1],
-            None if answer.attrs["held"] or effect == "direct" else comparison.observed(target, on),
-            comparison.density(on, answer.attrs["held"]),
-            model.coding(target),
-            model.coding(on),
-            states,
-        )
-        for effect, answer in answers.items()
-    ]
-    curves.share_scale(figures, bool(model.coding(target).seconds))
+    figures = _figures(keys, target, on, evidence, states, comparison)
     known = "and your findings are" if evidence else "is"
     with left:
         text.label("Overall effect", f"when only {on} {known} known")
@@ -95,9 +85,22 @@ def show(project: Project, comparison: "Comparison", pairs: pd.DataFrame | None,
         )
 
 
-def _choose_pair(comparison: "Comparison", pairs: pd.DataFrame | None) -> tuple[Name, Name]:
+def prepare(comparison: "Comparison", keys: list[str]) -> Iterator[object]:
+    """The work of the opening plots, a step at a time."""
+    target, on = _opening_pair(comparison)
+    for effect in _EFFECTS:
+        yield _curves(keys, target, on, effect, {}, comparison)
+    yield _figures(keys, target, on, {}, comparison.schema[target].states, comparison)[0].to_json()
+
+
+def _opening_pair(comparison: "Comparison") -> tuple[Name, Name]:
+    """The last column, as an outcome usually is, by one that is linked to it."""
     names = comparison.plain_variables
-    usual = names[-1], [*comparison.neighbours(names[-1]), names[0]][0]
+    return names[-1], [*comparison.neighbours(names[-1]), names[0]][0]
+
+
+def _choose_pair(comparison: "Comparison", pairs: pd.DataFrame | None) -> tuple[Name, Name]:
+    names, usual = comparison.plain_variables, _opening_pair(comparison)
     if pairs is not None:
         usual = tuple(pairs.iloc[0][["target", "on"]])
     pair = st.session_state.get("pair", usual)
@@ -140,7 +143,7 @@ def _numbers(found: dict[Effect, Curves]) -> bytes:
 
 @st.cache_resource(max_entries=64, show_spinner=False)
 def _curves(
-    key: str,
+    keys: list[str],
     target: Name,
     on: Name,
     effect: Effect,
@@ -149,3 +152,24 @@ def _curves(
 ) -> Curves:
     answer = _comparison.curves(target, on, effect, evidence)
     return answer, _comparison.bands(target, on, answer.attrs["held"])
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _figures(
+    keys: list[str],
+    target: Name,
+    on: Name,
+    evidence: dict[Name, Finding],
+    states: Sequence[State],
+    _comparison: "Comparison",
+) -> list[go.Figure]:
+    outcome, along = map(next(iter(_comparison.models.values())).coding, (target, on))
+    figures = []
+    for effect in _EFFECTS:
+        answer, bands = _curves(keys, target, on, effect, evidence, _comparison)
+        held = answer.attrs["held"]
+        rows = None if held or effect == "direct" else _comparison.observed(target, on)
+        density = _comparison.density(on, held)
+        figures.append(curves.dependency(answer, bands, rows, density, outcome, along, states))
+    curves.share_scale(figures, bool(outcome.seconds))
+    return figures

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _PAUSE_SECONDS = 0.1
 _MOST_CELLS_AHEAD = 10_000_000  # a larger table's report would slow the clicks for too long
-_LIBRARIES = ["ngm.models.loading", "ngm.report.document", "components.curves"]
+_LIBRARIES = ["ngm.models.loading", "ngm.report.document", "components.dependency_plots"]
 
 _running: set[int] = set()  # the threads that are in a page
 _preparing = threading.Lock()
@@ -98,9 +98,13 @@ def _steps(project: Project, job: Job | None) -> Iterator[object]:
         yield (model := session.model_of(job))
         yield backdrop(job, model)
         if record.has_table and record.rows * len(model.variables) <= _MOST_CELLS_AHEAD:
+            from components import dependency_plots
+
             yield (own := report(project, job, model))
             yield own.data_hash
             yield own.graph_parts
+            comparison = session.comparison_of(project, [job])
+            yield from dependency_plots.prepare(comparison, [str(job.folder)])
 
 
 @functools.cache

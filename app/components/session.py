@@ -21,6 +21,7 @@ from ngm.workspace.records import ProjectRecord, Recipe
 if TYPE_CHECKING:
     from streamlit.elements.lib.mutable_popover_container import PopoverContainer
 
+    from ngm.analysis.comparison import Comparison
     from ngm.models.base import Model
 
 PAGES = {
@@ -140,6 +141,10 @@ def model_of(job: Job) -> "Model":
     return _model(str(job.folder), job)
 
 
+def comparison_of(project: Project, jobs: list[Job]) -> "Comparison":
+    return _comparison(str(project.folder), recipes.short_titles(jobs), project, jobs)
+
+
 def other_graphs_model(project: Project, job: Job) -> dict[Hashable, "Model"]:
     """For the answer card: a model on another graph under its title, if there is one."""
     with contextlib.suppress(InputError):  # one that is damaged must not block this one
@@ -219,3 +224,11 @@ def _model(key: str, _job: Job) -> "Model":
     except InputError as error:
         number = _job.order().number
         raise InputError(f"Model {number}: {error} The Train page lists your models.") from error
+
+
+@st.cache_resource(max_entries=4, show_spinner="Opening the models…")
+def _comparison(
+    key: str, titles: dict[str, str], _project: Project, _jobs: list[Job]
+) -> "Comparison":
+    models: dict[Hashable, Model] = {titles[job.folder.name]: model_of(job) for job in _jobs}
+    return ngm.Comparison(models, rows_of(_project, _jobs[0].order().columns))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import streamlit as st
 
-import ngm
 from components import (
     charts,
     dependency_plots,
@@ -98,15 +97,6 @@ def show_task(project: Project, task: ComparisonJob) -> None:
                 st.rerun()
 
 
-@st.cache_resource(max_entries=4, show_spinner="Opening the models…")
-def comparison_of(
-    key: str, titles: dict[str, str], _project: Project, _jobs: list[Job]
-) -> "Comparison":
-    models = {titles[job.folder.name]: session.model_of(job) for job in _jobs}
-    rows = session.rows_of(_project, _jobs[0].order().columns)
-    return ngm.Comparison(models, rows)  # type: ignore[arg-type]
-
-
 @st.cache_resource(max_entries=4, show_spinner="Laying out the graphs…")
 def overlaid(keys: list[str], _project: Project, _comparison: "Comparison") -> Scene:
     colours = dict(zip(_comparison.models, charts.COLOURS, strict=False))
@@ -116,7 +106,7 @@ def overlaid(keys: list[str], _project: Project, _comparison: "Comparison") -> S
 def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | None) -> None:
     keys = [str(job.folder) for job in jobs]
     short = recipes.short_titles(jobs)
-    comparison = comparison_of(str(project.folder), short, project, jobs)
+    comparison = session.comparison_of(project, jobs)
     names = comparison.variables
     if len(comparison.plain_variables) < 2:
         session.needs("A plot needs at least two columns.", "Data", "Review the columns")
@@ -144,7 +134,7 @@ def show_comparison(project: Project, jobs: list[Job], task: ComparisonJob | Non
         if job.order().recipe.kind == "published":
             text.notice(f"Model {job.order().number}: {recipes.UNCALIBRATED}", "warning")
     if view == "Plots":
-        dependency_plots.show(project, comparison, pairs, "+".join(keys))
+        dependency_plots.show(project, comparison, pairs, keys)
     elif view == "Graphs":
         scene = overlaid(keys, project, comparison)
         viewer.show(

@@ -46,8 +46,9 @@ def test_a_bad_workspace_gives_one_line(tmp_path):
     assert result.stderr.startswith("ngm: Cannot use") and result.stderr.count("\n") == 1
 
 
-def test_the_first_pages_need_no_pytorch():
-    code = "import sys, components.columns, ngm.workspace.samples; sys.exit('torch' in sys.modules)"
+def test_the_first_pages_need_no_slow_library():
+    code = "import sys, components.columns, ngm.workspace.samples\n"
+    code += "assert not {'torch', 'scipy.special', 'scipy.sparse'} & sys.modules.keys()"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "app").returncode == 0
 
 

@@ -2,11 +2,12 @@
 
 import math
 from functools import cached_property
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from ngm.tables.column import Record
 
@@ -205,8 +206,12 @@ def without_strays(numbers: Floats) -> Floats:
 
 def normal_scores(counts: Floats | Integers) -> Floats:
     """The standard normal quantile at the middle of each of a run of ordered groups."""
-    scores: Floats = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
+    scores: Floats = scipy.special.ndtri(_middle_ranks(counts))
     return scores
+
+
+def _middle_ranks(counts: Floats | Integers) -> Floats:
+    return (np.cumsum(counts) - counts / 2) / counts.sum()
 
 
 def _bin_starts(counts: Integers) -> Integers:
@@ -214,8 +219,10 @@ def _bin_starts(counts: Integers) -> Integers:
     starts = np.arange(len(counts))
     well_filled = counts.mean() > _ROWS_FOR_FINER_BINS
     if len(counts) > _MOST_BINS * (2 if well_filled else 1):
-        limit = min(_WIDEST_SCORE, -ndtri(_FEWEST_ROWS / counts.sum()))
-        cells = np.digitize(normal_scores(counts), np.linspace(-limit, limit, _MOST_BINS - 1))
+        normal = NormalDist()  # and not SciPy's, which the first page would have to wait for
+        limit = min(_WIDEST_SCORE, -normal.inv_cdf(_FEWEST_ROWS / counts.sum()))
+        edges = [normal.cdf(score) for score in np.linspace(-limit, limit, _MOST_BINS - 1)]
+        cells = np.digitize(_middle_ranks(counts), edges)
         starts = np.flatnonzero(np.diff(cells, prepend=-1))
     before = np.cumsum(counts) - counts
     kept = [0]

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -89,6 +88,8 @@ def _delimiter(sample: list[str]) -> str:
     candidates = [m for m in candidates if all(m in line for line in lines)] or candidates
     if len(candidates) == 1:
         return candidates[0]
+    import clevercsv  # slow to load, and seldom needed
+
     dialect = clevercsv.Sniffer().sniff(text, delimiters=candidates)
     return dialect.delimiter if dialect and dialect.delimiter else max(candidates, key=text.count)
 

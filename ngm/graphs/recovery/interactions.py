@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+import scipy
 
 from ngm.graphs.features import FeatureBlocks
 from ngm.significance import discoveries, product_tests
@@ -48,7 +48,7 @@ def _beside_links(
             scores.max(1), [target] * len(partners), partners, scores.argmax(1), strict=True
         )
     # By false discovery rate, noise adds next to nothing and a table rich in interactions many.
-    chances = chdtrc(1, [score for score, *_ in found]) * (len(blocks) - 2)
+    chances = scipy.special.chdtrc(1, [score for score, *_ in found]) * (len(blocks) - 2)
     kept = list(itertools.compress(found, discoveries(chances, _FALSE_SHARE)))
     least = min((score for score, *_ in kept), default=0)
     return [(target, c, score - least + 1) for score, target, *pair in kept for c in pair]
@@ -66,7 +66,7 @@ def _among_all(blocks: FeatureBlocks, residuals: Floats) -> list[tuple[int, int,
     values = blocks.thinned(int(min(rows, _MOST_ROWS))).values()
     owners, features = blocks.owners[searched], values[searched].astype(np.float32)
     squares, found = features**2, []
-    threshold = chdtri(1, min(0.01, 6 * _FALSE_TRIPLES / len(searched) ** 3))
+    threshold = scipy.special.chdtri(1, min(0.01, 6 * _FALSE_TRIPLES / len(searched) ** 3))
     for target, residual in zip(owners, residuals[searched] @ values, strict=True):
         # A product's mean is the same whichever of its three factors is the outcome.
         later = slice(np.searchsorted(owners, target, side="right"), None)

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+import scipy
 
 from ngm.errors import InputError
 from ngm.tables.bins import Floats
@@ -62,7 +62,7 @@ class Estimates:
 
 def reach(errors: Floats, level: float) -> Floats:
     """Half the width of a normal interval."""
-    return ndtri(1 - tail(level)) * np.sqrt(np.mean(errors**2, axis=0))
+    return scipy.special.ndtri(1 - tail(level)) * np.sqrt(np.mean(errors**2, axis=0))
 
 
 def tail(level: float) -> float:
@@ -79,7 +79,10 @@ def _for_shares(shares: Floats, variances: Floats, level: float) -> tuple[Floats
     rows = (shares * (1 - shares)).clip(1e-15) / variances.clip(1e-300)
     rows = np.minimum(rows, _CERTAIN_ROWS)
     events, others = rows * shares, rows * (1 - shares).clip(0)
-    low, high = (betaincinv(events + 0.5, others + 0.5, q) for q in (tail(level), 1 - tail(level)))
+    low, high = (
+        scipy.special.betaincinv(events + 0.5, others + 0.5, q)
+        for q in (tail(level), 1 - tail(level))
+    )
     low, high = np.where(events < _NO_EVENT, 0, low), np.where(others < _NO_EVENT, 1, high)
     is_given = variances == 0
     return (

@@ -13,8 +13,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
@@ -146,7 +145,8 @@ def _copies(inputs: Floats, targets: Floats) -> Integers:
     if len(firsts) < _ROWS_PER_NUMBER * inputs.shape[1]:  # with more, none can be learned by heart
         points = sketch[firsts] / np.linalg.norm(sketch[firsts], axis=1, keepdims=True).clip(1e-12)
         parts = np.array_split(points, 1 + len(points) // 500)
-        near = connected_components(vstack([csr_array(p @ points.T > _ALIKE) for p in parts]))[1]
+        alike = scipy.sparse.vstack([scipy.sparse.csr_array(p @ points.T > _ALIKE) for p in parts])
+        near = scipy.sparse.csgraph.connected_components(alike)[1]
         is_few = np.bincount(near[groups])[near] <= _MOST_COPIES
         groups = np.where(is_few, len(near) + near, np.arange(len(near)))[groups]
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -163,8 +163,8 @@ def _copies(inputs: Floats, targets: Floats) -> Integers:
     return np.unique(alone, return_inverse=True)[1]
 
 
-def _members(groups: Integers) -> csr_array:
-    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+def _members(groups: Integers) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
 
 
 def _signed(axes: Floats) -> Floats:

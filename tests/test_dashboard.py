@@ -86,7 +86,9 @@ def test_from_upload_to_bars_plots_and_samples(ui, survey, tmp_path):
 
     ui.go("Compare")
     ui.pick("Show", "pressure")
+    ui.pick("As it changes with", "age")
     expect(page.locator(".ytitle")).to_have_text(["pressure"] * 2)
+    expect(page.locator(".xtitle")).to_have_text(["age"] * 2)
     curve = pd.read_csv(ui.download("Download the numbers")).query("effect == 'overall'")
     assert np.polyfit(curve["age"], curve["mean"], 1)[0] == pytest.approx(0.7, abs=0.1)
     ui.pick("As it changes with", ODD_NAME)

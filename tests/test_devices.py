@@ -14,6 +14,9 @@ from ngm.models.published import learning
 from ngm.models.understudy import model as understudy
 from other_device import NAME, other_device
 
+# The stand-in device looks like PyTorch's empty "meta" one.
+pytestmark = pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")
+
 GRAPH = nx.DiGraph([("a", "b"), ("c", "b"), ("a", "scan")])
 
 

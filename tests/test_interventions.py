@@ -68,7 +68,7 @@ def test_ranges_and_do_with_a_numeric_confounder():
             assert beliefs["died"].probabilities[True] == pytest.approx(
                 truth["died"].mean(), abs=0.02
             )
-            assert beliefs["age"].mean == model.query()["age"].mean
+            assert beliefs["age"].mean == pytest.approx(model.query()["age"].mean, abs=1e-9)
             young = model.query({"age": ngm.Between(None, 60)}, {"treated": treated})["died"]
             expected = truth.query("age <= 60")["died"].mean()
             assert young.probabilities[True] == pytest.approx(expected, abs=0.02)

@@ -115,3 +115,16 @@ def test_odd_labels_show_as_typed_on_every_page(ui, tmp_path):
     ui.sees("1,000 synthetic rows")
     ui.go("Validate")
     ui.sees("This needs the table")
+
+
+def test_an_upload_is_not_kept_in_memory_once_read(ui, tmp_path):
+    def uploads_held():
+        metrics = ui.page.evaluate("fetch('/_stcore/metrics').then((answer) => answer.text())")
+        assert "cache_memory_bytes" in metrics
+        lines = (line for line in metrics.splitlines() if "UploadedFileManager" in line)
+        return sum(int(line.split()[-1]) for line in lines)
+
+    pd.DataFrame({"a": range(50), "b": ["x", "y"] * 25}).to_csv(tmp_path / "t.csv", index=False)
+    ui.upload(tmp_path / "t.csv")
+    ui.sees("50 rows read")
+    assert uploads_held() == 0

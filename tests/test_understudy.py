@@ -58,9 +58,9 @@ def test_reg_relaxes_a_graph_that_the_data_contradict(understudies):
 
 
 def test_every_drawn_statement_holds_in_the_true_network(asia_table):
-    description, findings = prepare(asia_table[:1_000], asia.graph, None, 0)
+    description, coded = prepare(asia_table[:1_000], asia.graph, None, 0)
     rng, codings = np.random.default_rng(0), description.codings
-    rows = findings.take(slice(60))
+    rows = coded.take(np.arange(60))
     hidden = rng.random(rows.cells.shape) < 0.6
     drawer = StatementDrawer(description.structure, codings, rng)
     cells, _, twin_hidden, separated = drawer.twins(rows.cells, rows.positions, hidden)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from components import text
@@ -62,5 +64,13 @@ def _attempt(label: str, upload: UploadedFile, use: Callable[[UploadedFile], obj
             use(upload)
     except InputError as error:
         st.session_state[f"upload-problem:{label}"] = f"{upload.name} was not used. {error}"
+    _forget(upload)
     st.session_state["uploads"] += 1
     st.rerun()
+
+
+def _forget(upload: UploadedFile) -> None:
+    """Streamlit would keep the file in memory until the tab closes, even past a deletion."""
+    context = get_script_run_ctx()
+    if context and isinstance(files := context.uploaded_file_mgr, MemoryUploadedFileManager):
+        files.remove_file(context.session_id, upload.file_id)

@@ -45,8 +45,8 @@ class FeatureBlocks:
     @classmethod
     def of(cls, table: pd.DataFrame, schema: Schema) -> Self:
         """The columns that vary, sorted by name so that their order in the table breaks no tie."""
-        codings, findings = coded_for_training(schema.typical_rows(table), schema)
-        blocks = cls(codings, findings.cells, [contrasts(coding) for coding in codings])
+        codings, coded = coded_for_training(schema.typical_rows(table), schema)
+        blocks = cls(codings, coded.cells, [contrasts(coding) for coding in codings])
         varying = [at for at, block in enumerate(blocks.contrasts) if block.size]
         return blocks.of_columns(sorted(varying, key=lambda at: str(codings[at].column.name)))
 

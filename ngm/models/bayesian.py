@@ -86,14 +86,14 @@ class BayesianNetwork(Model):
         if smoothing is not None and not (isinstance(smoothing, Real) and 1e-9 <= smoothing <= 1e9):
             raise InputError(f"smoothing must be a number above 0, such as 1, not {smoothing!r}.")
         random_generator(seed)
-        description, findings = prepare(table, dag, schema, seed)
+        description, coded = prepare(table, dag, schema, seed)
         bands = Bands(description.codings, bins)
         families = _families(description, bands.lengths)
-        levels, tables = bands.levels(findings.cells), []
+        levels, tables = bands.levels(coded.cells), []
         reporter = Reporter(len(levels), on_progress)
         for variable, parents in enumerate(families.parents):
             shape = [bands.lengths[v] for v in (*parents, variable)]
-            counts = family_counts(levels[[*parents, variable]], shape, findings.weights)
+            counts = family_counts(levels[[*parents, variable]], shape, coded.weights)
             if smoothing is None:
                 prior = base_rates(counts)
                 weight = likeliest_weight(counts, prior)
@@ -102,7 +102,7 @@ class BayesianNetwork(Model):
             tables.append(smoothed(counts, prior, weight, shape))
             reporter.step()
         settings = _Settings(description=description, bins=int(bins), families=families)
-        support = Support.of(description.codings, description.structure, findings)
+        support = Support.of(description.codings, description.structure, coded)
         return cls(settings, Parts.of(tables), support)
 
     @classmethod

@@ -42,7 +42,7 @@ class Description(Record):
             again = fit_codings(rows, schema.applied_to(rows))
         except InputError:
             return False
-        is_same = self.checksum in (None, checksum(encode(rows, again), again))
+        is_same = self.checksum in (None, checksum(encode(rows, again).cells, again))
         return is_same and [_tally(c) for c in again] == [
             _tally(c) for c in self.codings if not c.reduction
         ]

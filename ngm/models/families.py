@@ -16,6 +16,7 @@ from ngm.tables.cell_features import contrasts
 from ngm.tables.column import Record
 from ngm.tables.encoding import Coding
 from ngm.tables.findings import Findings
+from ngm.tables.training_rows import TrainingRows
 
 _MOST_CLIQUE_ENTRIES = 8_000_000
 _MOST_FAMILY_ENTRIES = 1_000_000
@@ -76,7 +77,7 @@ class Families(Record):
         return findings
 
     def table(
-        self, variable: int, codings: Sequence[Coding], prior: Floats, rows: Findings
+        self, variable: int, codings: Sequence[Coding], prior: Floats, rows: TrainingRows
     ) -> Counted:
         """The counts in these rows, smoothed towards a `[setting, cell]` prior."""
         family = [*self.parents[variable], variable]

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ngm.models.sampling import draw_cells
 from ngm.tables.bins import Integers
-from ngm.tables.findings import Findings
+from ngm.tables.training_rows import TrainingRows
 
 _LONE_SHARE = 0.25
 _LONE_ANSWERS = 24
@@ -42,10 +42,10 @@ class Questions:
     statements: Statements | None = None
 
     @classmethod
-    def about(cls, findings: Findings, rows: Integers, rng: np.random.Generator) -> Self:
+    def about(cls, coded: TrainingRows, rows: Integers, rng: np.random.Generator) -> Self:
         """`[member, row]` rows of the table, with values hidden at random."""
-        hidden = hide((len(findings.cells), *rows.shape), rng)
-        arrays = findings.cells.take(rows, 1), findings.positions.take(rows, 1), hidden
+        findings = coded.take(rows)
+        arrays = findings.cells, findings.positions, hide(findings.cells.shape, rng)
         cells, positions, mask = map(torch.from_numpy, arrays)
         return cls(cells.long(), positions, mask)
 
@@ -88,13 +88,13 @@ def shuffled(rows: Integers, size: int, rng: np.random.Generator) -> Iterator[In
 
 
 def training_questions(
-    findings: Findings, rows: Integers, size: int, rng: np.random.Generator
+    coded: TrainingRows, rows: Integers, size: int, rng: np.random.Generator
 ) -> Iterator[Questions]:
     """Endless batches about `[member, row]` rows: most masked at random, then lone findings."""
-    lone_findings = _LoneFindings(findings, rows[:, : _LONE_POOL_CELLS // len(findings.cells)])
+    lone_findings = _LoneFindings(coded, rows[:, : _LONE_POOL_CELLS // len(coded.cells)])
     fair = size - int(size * _LONE_SHARE)
     for batch in shuffled(rows, fair, rng):
-        masked, lone = Questions.about(findings, batch, rng), lone_findings.draw(size - fair, rng)
+        masked, lone = Questions.about(coded, batch, rng), lone_findings.draw(size - fair, rng)
         yield Questions(
             torch.dstack([masked.cells, lone.cells]),
             torch.dstack([masked.positions, lone.positions]),
@@ -111,12 +111,12 @@ class _LoneFindings:
     scoring each question on many such rows takes most of the noise out of its gradient.
     """
 
-    def __init__(self, findings: Findings, rows: Integers) -> None:
-        cells = findings.cells[:, rows].swapaxes(0, 1) + 1  # [member, variable, row]; blank is 0
+    def __init__(self, coded: TrainingRows, rows: Integers) -> None:
+        cells = coded.cells[:, rows].swapaxes(0, 1) + 1  # [member, variable, row]; blank is 0
         width = int(cells.max()) + 1
-        self._cells = findings.cells
-        self._details = findings.positions[len(findings.cells) :]
-        self._has_details = np.isin(range(len(findings.cells)), findings.detailed)
+        self._cells = coded.cells
+        self._details = coded.details
+        self._has_details = np.isin(range(len(coded.cells)), coded.vectors)
         self._rows = rows
         self._by_cell = np.argsort(cells, kind="stable").astype(np.int32)
         self._counts = np.array([[np.bincount(at, minlength=width) for at in m] for m in cells])

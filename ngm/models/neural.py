@@ -35,6 +35,7 @@ from ngm.tables.encoding import Coding
 from ngm.tables.findings import UNKNOWN, Findings
 from ngm.tables.rows import detail_rows
 from ngm.tables.schema import Schema
+from ngm.tables.training_rows import TrainingRows
 
 _COMPARED_MASKS = 24
 _SAMPLER, _SAMPLER_STEPS_AS_ONE = "sampler.", 6
@@ -106,25 +107,25 @@ class NGM(Model):
     ) -> Self:
         """Train on a table and a directed, undirected or mixed graph over its columns."""
         rng = random_generator(seed)
-        description, findings = prepare(table, graph, schema, seed)
+        description, coded = prepare(table, graph, schema, seed)
         codings = description.codings
         structure = description.structure.without_hidden(len(codings))
         settings = _Settings(
             description=description,
-            plan=(plan := Network.plan_for(codings, len(findings))),
+            plan=(plan := Network.plan_for(codings, len(coded))),
             schedule=Schedule.of(structure),
             families=None,
             keeps_hidden=False,
         )
-        folds = Folds.draw(findings, plan.members, rng)
+        folds = Folds.draw(coded, plan.members, rng)
 
         with usable_device(device):
             learner = settings.network()
         learner.initialise(torch_generator(rng))
         network = settings.network()
-        held_out = HeldOut(findings, folds.held_out, rng)
-        questions = training_questions(findings, folds.training, plan.batch, rng)
-        sampling = Sampler.plan_for(len(findings))
+        held_out = HeldOut(coded, folds.held_out, rng)
+        questions = training_questions(coded, folds.training, plan.batch, rng)
+        sampling = Sampler.plan_for(len(coded))
         # The sampler's steps are quicker, and count for less in the progress.
         reporter = Reporter(plan.steps + sampling.steps // _SAMPLER_STEPS_AS_ONE, on_progress)
         network.load_state_dict(train(learner, questions, held_out, plan, reporter))
@@ -132,17 +133,17 @@ class NGM(Model):
         tables = None
         # Tables would know a note or a picture only by its cluster.
         if not detail_rows(codings) and (families := Families.of(structure, codings)):
-            tables = _exact_tables(families, codings, network, findings, folds, rng)
+            tables = _exact_tables(families, codings, network, coded, folds, rng)
         sampler = None
         if tables is None and len(codings) <= MOST_VARIABLES:
             sampler = settings.sampler()
             with usable_device(device):
                 pupil = settings.sampler()
             progress = reporter.every(_SAMPLER_STEPS_AS_ONE)
-            sampler.load_state_dict(pupil.learn(findings, sampling, rng, progress))
+            sampler.load_state_dict(pupil.learn(coded, sampling, rng, progress))
         reporter.finish()
         settings = settings.model_copy(update={"families": tables and tables.families})
-        support = Support.of(codings, structure, findings)
+        support = Support.of(codings, structure, coded)
         return cls(settings, network, tables, support, sampler).to(device)
 
     @classmethod
@@ -236,7 +237,7 @@ def _exact_tables(
     families: Families,
     codings: Sequence[Coding],
     network: Network,
-    findings: Findings,
+    coded: TrainingRows,
     folds: Folds,
     rng: np.random.Generator,
 ) -> CellTables | None:
@@ -247,17 +248,15 @@ def _exact_tables(
     variables = range(len(codings))
     priors = [network.conditionals(families.settings(v, codings), [v])[0] for v in variables]
 
-    def tables_from(prior: list[Floats], rows: Findings) -> CellTables:
+    def tables_from(prior: list[Floats], rows: TrainingRows) -> CellTables:
         tables = [families.table(v, codings, prior[v], rows) for v in variables]
         return CellTables(families, codings, Parts.of(tables))
 
     by_tables, by_network = [], []
     for member, (training, held_out) in enumerate(zip(folds.training, folds.held_out, strict=True)):
-        tables = tables_from(
-            [prior[member] for prior in priors], findings.part(np.unique(training))
-        )
+        tables = tables_from([prior[member] for prior in priors], coded.part(np.unique(training)))
         for rows in np.array_split(held_out, min(_COMPARED_MASKS, len(held_out))):
-            asked = findings.take(rows)
+            asked = coded.take(rows)
             targets = np.flatnonzero(hide((len(codings), 1), rng)).tolist() or [0]
             truth = asked.cells[targets]
             asked.cells[targets] = UNKNOWN
@@ -266,7 +265,7 @@ def _exact_tables(
             by_tables.append(_log_loss(tables.conditionals(asked, targets), truth))
     if is_worse(np.concatenate(by_tables), np.concatenate(by_network)):
         return None
-    return tables_from([prior.mean(0) for prior in priors], findings)
+    return tables_from([prior.mean(0) for prior in priors], coded)
 
 
 def _log_loss(answers: list[Floats], truth: np.ndarray) -> Floats:

@@ -24,6 +24,7 @@ from ngm.progress import OnProgress, Reporter
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.encoding import Coding
 from ngm.tables.findings import UNKNOWN, Findings
+from ngm.tables.training_rows import TrainingRows
 
 MOST_VARIABLES = 150  # its weights grow with their square
 
@@ -56,7 +57,7 @@ class Sampler(Learner):
         )
 
     def learn(
-        self, rows: Findings, plan: Plan, rng: np.random.Generator, on_progress: OnProgress
+        self, rows: TrainingRows, plan: Plan, rng: np.random.Generator, on_progress: OnProgress
     ) -> dict[str, Tensor]:
         """The weights to keep."""
         self._initialise(torch_generator(rng))

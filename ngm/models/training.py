@@ -20,7 +20,7 @@ from ngm.progress import Reporter
 from ngm.significance import is_worse
 from ngm.tables.bins import Floats, Integers
 from ngm.tables.column import Record
-from ngm.tables.findings import Findings
+from ngm.tables.training_rows import TrainingRows
 from ngm.tables.weights import repeats_needed, resampled
 
 _WARM_UP_STEPS = 20
@@ -76,7 +76,7 @@ class Folds:
     held_out: Integers
 
     @classmethod
-    def draw(cls, rows: Findings, members: int, rng: np.random.Generator) -> Self:
+    def draw(cls, rows: TrainingRows, members: int, rng: np.random.Generator) -> Self:
         """Weighted rows are repeated after the split, so that none is on both sides."""
         order = rng.permutation(len(rows))
         size = min(len(rows) // 10, _MOST_HELD_OUT)
@@ -92,11 +92,11 @@ class Folds:
 class HeldOut:
     """Fixed questions about `[member, row]` held-out rows. Few rows are asked about repeatedly."""
 
-    def __init__(self, findings: Findings, rows: Integers, rng: np.random.Generator) -> None:
+    def __init__(self, coded: TrainingRows, rows: Integers, rng: np.random.Generator) -> None:
         self._shape = len(rows), -1, rows.shape[1]
         repeated = np.tile(rows, max(1, _CHECKED_ROWS // rows.size))
         self._batches = [
-            Questions.about(findings, at, rng)
+            Questions.about(coded, at, rng)
             for at in np.array_split(repeated, math.ceil(repeated.size / 1_024), axis=1)
         ]
 

@@ -20,13 +20,10 @@ class Findings:
     `cells` holds a cell, `BLANK` or `UNKNOWN`. `positions` keeps a number's exact value, as a
     fractional index between the means of neighbouring bins; for a category it equals the cell.
     Further rows of `positions` may follow: see `rows.detail_rows`.
-    Rows to learn from may have survey `weights`.
     """
 
     cells: Integers
     positions: Floats
-    weights: Floats | None = None
-    detailed: tuple[int, ...] = ()  # in rows to learn from, the variables that have details
 
     @classmethod
     def unknown(cls, variables: int, rows: int) -> Self:
@@ -50,11 +47,6 @@ class Findings:
 
     def take(self, rows: slice | Integers) -> "Findings":
         return Findings(self.cells[:, rows], self.positions[:, rows])
-
-    def part(self, rows: Integers) -> "Findings":
-        """`take`, with the rows' weights."""
-        weights = None if self.weights is None else self.weights[rows]
-        return Findings(self.cells[:, rows], self.positions[:, rows], weights)
 
     def set(self, variable: int, coded: tuple[Integers, Floats]) -> None:
         self.cells[variable], self.positions[variable] = coded

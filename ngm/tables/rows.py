@@ -1,19 +1,19 @@
 """Whole tables as findings: fitting every column's coding, and coding rows with them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ngm.errors import InputError
-from ngm.tables.bins import Floats
+from ngm.tables.bins import Floats, Integers
 from ngm.tables.cell_features import contrasts
 from ngm.tables.encoding import FEWEST_ROWS, Coded, Coding
 from ngm.tables.findings import Findings
 from ngm.tables.media.reduction import leading_axes
 from ngm.tables.media.vectors import length_of, unpacked
 from ngm.tables.schema import Schema
+from ngm.tables.training_rows import TrainingRows
 from ngm.tables.values import Name, label
 from ngm.tables.weights import uneven_weights
 
@@ -33,15 +33,22 @@ def fit_codings(table: pd.DataFrame, schema: Schema) -> list[Coding]:
     return _fitted(table, schema)[0]
 
 
-def coded_for_training(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], Findings]:
+def coded_for_training(table: pd.DataFrame, schema: Schema) -> tuple[list[Coding], TrainingRows]:
     """Unlike `encode`, it gives each vector the code that it would have as a new row."""
-    codings, coded = _fitted(table, schema)
-    return codings, replace(encode(table, codings, coded), detailed=tuple(detail_rows(codings)))
+    codings, vectors = _fitted(table, schema)
+    numbers = [variable for variable, coding in enumerate(codings) if coding.bins is not None]
+    cells = np.empty((len(codings), len(table)), np.int16)
+    positions = np.empty((len(numbers), len(table)), np.float32)
+    for variable, coding in enumerate(codings):
+        name = coding.column.name
+        cells[variable], own = vectors.get(name) or coding.encode(table[name])
+        if coding.bins is not None:
+            positions[numbers.index(variable)] = own
+    details = np.vstack([positions[:0], *(own for _, own in vectors.values())], dtype=np.float32)
+    return codings, TrainingRows(cells, numbers, positions, list(detail_rows(codings)), details)
 
 
-def encode(
-    table: pd.DataFrame, codings: Sequence[Coding], coded: Mapping[Name, Coded] | None = None
-) -> Findings:
+def encode(table: pd.DataFrame, codings: Sequence[Coding]) -> Findings:
     """The table's rows as findings; a column that it lacks is unknown."""
     places = detail_rows(codings)
     findings = Findings.unknown(len(codings), len(table))
@@ -50,9 +57,7 @@ def encode(
         if not (column := coding.column).is_in(table):
             continue
         if variable in places:
-            cells, details = (coded or {}).get(column.name) or coding.encode_vectors(
-                column.of(table)
-            )
+            cells, details = coding.encode_vectors(column.of(table))
             findings.set(variable, (cells, cells.clip(0)))
             findings.positions[places[variable]] = details
         else:
@@ -60,13 +65,13 @@ def encode(
     return findings
 
 
-def checksum(findings: Findings, codings: Sequence[Coding]) -> int:
+def checksum(cells: Integers, codings: Sequence[Coding]) -> int:
     """Of cleaned rows, whatever their order and their types. Vectors do not count."""
-    rows = np.zeros(len(findings), np.uint64)
-    plain = [own for own in zip(codings, findings.cells, strict=True) if not own[0].reduction]
-    for coding, cells in sorted(plain, key=lambda own: str(own[0].column.name)):
+    rows = np.zeros(cells.shape[1], np.uint64)
+    plain = [own for own in zip(codings, cells, strict=True) if not own[0].reduction]
+    for coding, column in sorted(plain, key=lambda own: str(own[0].column.name)):
         names = [*map(label, coding.states or range(coding.size)), "", "", ""]
-        rows = pd.util.hash_array(rows ^ pd.util.hash_array(np.array(names, object))[cells])
+        rows = pd.util.hash_array(rows ^ pd.util.hash_array(np.array(names, object))[column])
     return int(rows.sum() >> np.uint64(12))  # as much as JSON holds exactly
 
 

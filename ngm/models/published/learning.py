@@ -13,7 +13,8 @@ from ngm.models.published.network import NeuralView
 from ngm.models.training import Folds, HeldOut, Plan, descend, snapshot
 from ngm.progress import OnProgress, Reporter
 from ngm.tables.column import Record
-from ngm.tables.findings import UNKNOWN, Findings
+from ngm.tables.findings import UNKNOWN
+from ngm.tables.training_rows import TrainingRows
 
 _BATCH = 256
 _PROXIMAL_STEPS = 50  # a long proximal start only teaches each variable to copy itself
@@ -39,7 +40,7 @@ class Check(Record):
 
 def learn(
     view: NeuralView,
-    findings: Findings,
+    coded: TrainingRows,
     folds: Folds,
     rng: np.random.Generator,
     on_progress: OnProgress | None,
@@ -53,8 +54,8 @@ def learn(
     epoch = math.ceil(rows / batch)
     usual = [_PROXIMAL_STEPS, int(np.clip(20 * math.sqrt(rows), 1_500, 5_000))]
     phases = [count * epoch for count in view.options.epochs or ()] or usual
-    questions = (Questions.about(findings, at, rng) for at in shuffled(folds.training, batch, rng))
-    examiner = _Examiner(findings, folds, rng)
+    questions = (Questions.about(coded, at, rng) for at in shuffled(folds.training, batch, rng))
+    examiner = _Examiner(coded, folds, rng)
     reporter = Reporter(sum(phases), on_progress)
     notes: dict[str, Any] = {"checks": [], "least": math.inf, "kept": snapshot(view)}
     for before, steps in zip([0, phases[0]], phases, strict=True):
@@ -77,10 +78,10 @@ def learn(
 
 
 class _Examiner:
-    def __init__(self, findings: Findings, folds: Folds, rng: np.random.Generator) -> None:
-        self._seen = HeldOut(findings, folds.training[:, :_CHECKED_ROWS], rng)
-        self._unseen = HeldOut(findings, folds.held_out, rng)
-        rows = findings.take(np.resize(folds.held_out, _CHECKED_ROWS))
+    def __init__(self, coded: TrainingRows, folds: Folds, rng: np.random.Generator) -> None:
+        self._seen = HeldOut(coded, folds.training[:, :_CHECKED_ROWS], rng)
+        self._unseen = HeldOut(coded, folds.held_out, rng)
+        rows = coded.take(np.resize(folds.held_out, _CHECKED_ROWS))
         self._cells, self._positions = torch.tensor(rows.cells), torch.tensor(rows.positions)
         self._hidden = torch.tensor(rng.random(rows.cells.shape) < _HIDDEN_SHARE)
 

@@ -76,16 +76,16 @@ class PublishedNGM(Model):
         if not isinstance(options, PublishedOptions):
             raise InputError("Give the options as ngm.PublishedOptions(...).")
         rng = random_generator(seed)
-        description, findings = prepare(table, graph, schema, seed)
-        folds = Folds.draw(findings, 1, rng)
+        description, coded = prepare(table, graph, schema, seed)
+        folds = Folds.draw(coded, 1, rng)
         view = NeuralView(description, options)
         view.initialise(torch_generator(rng))
-        checks = learn(view.to(usable_device(device)), findings, folds, rng, on_progress)
-        unexplained = _unexplained(view.cpu(), findings.take(folds.held_out[0]))
+        checks = learn(view.to(usable_device(device)), coded, folds, rng, on_progress)
+        unexplained = _unexplained(view.cpu(), coded.take(folds.held_out[0]))
         settings = _Settings(
             description=description, options=options, checks=checks, unexplained=unexplained
         )
-        return cls(settings, view, Support.of(description.codings, description.structure, findings))
+        return cls(settings, view, Support.of(description.codings, description.structure, coded))
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:

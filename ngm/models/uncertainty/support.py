@@ -11,7 +11,7 @@ from ngm.graphs.structure import Structure
 from ngm.models.uncertainty.exclusions import Exclusions
 from ngm.models.uncertainty.leverage import Leverage
 from ngm.tables.encoding import Coding
-from ngm.tables.findings import Findings
+from ngm.tables.training_rows import TrainingRows
 
 _PREFIX = "support."
 
@@ -22,7 +22,7 @@ class Support:
     exclusions: Exclusions
 
     @classmethod
-    def of(cls, codings: list[Coding], structure: Structure, rows: Findings) -> Self:
+    def of(cls, codings: list[Coding], structure: Structure, rows: TrainingRows) -> Self:
         return cls(Leverage.of(codings, rows.cells), Exclusions.of(codings, structure, rows.cells))
 
     @classmethod

@@ -93,16 +93,16 @@ class Understudy(Model):
         if structure not in ("reg", "cor", None):
             raise InputError(f"structure must be 'reg', 'cor' or None, not {structure!r}.")
         rng = random_generator(seed)
-        description, findings = prepare(table, graph, schema, seed)
+        description, coded = prepare(table, graph, schema, seed)
         codings = description.codings
-        plan, width = _plan(len(findings), len(codings)), int(np.clip(3 * len(codings), 50, 256))
-        folds = Folds.draw(findings, plan.members, rng)
+        plan, width = _plan(len(coded), len(codings)), int(np.clip(3 * len(codings), 50, 256))
+        folds = Folds.draw(coded, plan.members, rng)
         with usable_device(device):  # its constants must be made there too
             network = MaskedNetwork(codings, plan.members, width)
         network.initialise(torch_generator(rng))
 
-        held_out = HeldOut(findings, folds.held_out, rng)
-        questions = training_questions(findings, folds.training, plan.batch, rng)
+        held_out = HeldOut(coded, folds.held_out, rng)
+        questions = training_questions(coded, folds.training, plan.batch, rng)
         if structure is not None:
             questions = map(
                 StatementDrawer(description.structure, codings, rng).added_to, questions
@@ -119,9 +119,7 @@ class Understudy(Model):
             structure=structure,
             penalty_weight=penalty_weight,
         )
-        return cls(settings, weights, Support.of(codings, description.structure, findings)).to(
-            device
-        )
+        return cls(settings, weights, Support.of(codings, description.structure, coded)).to(device)
 
     @classmethod
     def from_stored(cls, stored: object, tensors: Mapping[str, Tensor]) -> Self:

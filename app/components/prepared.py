@@ -100,11 +100,11 @@ def _steps(project: Project, job: Job | None) -> Iterator[object]:
         if record.has_table and record.rows * len(model.variables) <= _MOST_CELLS_AHEAD:
             from components import dependency_plots
 
-            yield (own := report(project, job, model))
-            yield own.data_hash
-            yield own.graph_parts
             comparison = session.comparison_of(project, [job])
             yield from dependency_plots.prepare(comparison, [str(job.folder)])
+            yield (own := report(project, job, model))  # last, as its steps are the longest
+            yield own.graph_parts
+            yield own.data_hash
 
 
 @functools.cache

@@ -92,6 +92,11 @@ def repeat(
     return pd.DataFrame(rows)
 
 
+def timed(work: Callable, *inputs: object, **options: object) -> tuple[object, float]:
+    started = time.perf_counter()
+    return work(*inputs, **options), time.perf_counter() - started
+
+
 def spread(values: pd.Series, decimals: int = 3) -> str:
     """Mean ± standard deviation."""
     mean = f"{values.mean():.{decimals}f}"

@@ -1,21 +1,14 @@
 """Seconds to read, recover, fit, query and sample."""
 
 import statistics
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyagrum as gum
 
 import ngm
-from common import TABLES, arguments, print_row
+from common import TABLES, arguments, print_row, timed
 from posteriors import counted, dag_of, draw
-
-
-def timed(work: Callable, *inputs: object, **options: object) -> tuple[object, float]:
-    started = time.perf_counter()
-    return work(*inputs, **options), time.perf_counter() - started
 
 
 def library(name: str, data: Path) -> None:

@@ -15,11 +15,10 @@ import pandas as pd
 from arfpy import arf
 
 import ngm
-from common import TABLES, arguments, print_row, split
+from common import TABLES, arguments, print_row, split, timed
 from ngm.analysis.fidelity.likeness import detection_auc
 from ngm.analysis.fidelity.privacy import Distances
 from ngm.tables.rows import fit_codings
-from speed import timed
 
 MOST_TRAINING_ROWS, MOST_HELD_OUT, DRAWN = 25_000, 10_000, 50_000
 SURVEY_SPLITS = 10

@@ -82,3 +82,14 @@ def test_auto_passes_over_a_card_that_does_not_work(monkeypatch):
     expected = "cuda" if torch.cuda.is_available() else "cpu"
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert devices.usable_device("auto").type == expected
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("kind", ["NGM", "Understudy", "PublishedNGM"])
+def test_a_card_repeats_itself_and_learns_what_the_cpu_does(table, kind):
+    first, again, on_cpu = (
+        getattr(ngm, kind).fit(table, GRAPH, device=device) for device in ("cuda", "cuda", "cpu")
+    )
+    assert first.to_bytes() == again.to_bytes()
+    assert not torch.are_deterministic_algorithms_enabled()
+    pd.testing.assert_frame_equal(first.predict(table, "a"), on_cpu.predict(table, "a"), atol=1e-4)

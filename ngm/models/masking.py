@@ -65,6 +65,10 @@ class Questions:
         )
         return Questions(cells, positions, hidden, answers, statements)
 
+    def tensors(self) -> list[Tensor]:
+        parts = self.cells, self.positions, self.hidden, self.answers, *(self.statements or ())
+        return [part for part in parts if part is not None]
+
     def to(self, device: torch.device) -> "Questions":
         cells, positions = self.cells.to(device), self.positions.to(device)
         answers = None if self.answers is None else self.answers.to(device)

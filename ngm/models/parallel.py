@@ -12,10 +12,10 @@ from typing import TypeVar
 
 import torch
 import torch.distributed as dist
-from torch import nn
 
 from ngm.errors import InputError
 from ngm.models.devices import AUTO, usable_device
+from ngm.models.gradients import Gradients
 from ngm.models.masking import Questions
 
 T = TypeVar("T")
@@ -35,10 +35,15 @@ def shared_training(device: str) -> Iterator[str]:
         raise InputError(f"A batch can be shared by {_MOST_PROCESSES} processes. Start fewer.")
     if device == AUTO:
         device = usable_device(AUTO).type
-    dist.init_process_group("cpu:gloo,cuda:nccl" if device.startswith("cuda") else "gloo")
+    backend = "gloo"
+    if device == "cuda" and (cards := torch.cuda.device_count()):
+        device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % cards}"
+        if cards >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)):  # NCCL cannot share a card
+            backend = "cpu:gloo,cuda:nccl"
+    dist.init_process_group(backend)
     token = _is_shared.set(True)
     try:
-        yield f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
+        yield device
     finally:
         _is_shared.reset(token)
         dist.destroy_process_group()
@@ -53,14 +58,14 @@ def agreed(make: Callable[[], T]) -> T:
     return box[0]  # type: ignore[return-value]
 
 
-def accumulate(network: nn.Module, objective: Callable, questions: Questions) -> None:
+def accumulate(gradients: Gradients, questions: Questions) -> None:
     """Leave the gradient of the whole batch's objective on the network's weights."""
     if not _is_shared.get():
-        objective(questions).backward()
+        gradients(questions)
         return
-    own = questions.share(dist.get_rank(), dist.get_world_size())
-    (objective(own) * own.cells.shape[-1] / questions.cells.shape[-1]).backward()
-    gradients = [weight.grad for weight in network.parameters() if weight.grad is not None]
-    dist.all_reduce(total := torch.cat([gradient.flatten() for gradient in gradients]))
-    for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
+    gradients(own := questions.share(dist.get_rank(), dist.get_world_size()))
+    found = [weight.grad for weight in gradients.weights if weight.grad is not None]
+    total = torch.cat([gradient.flatten() for gradient in found])
+    dist.all_reduce(total.mul_(own.cells.shape[-1] / questions.cells.shape[-1]))
+    for gradient, part in zip(found, total.split([g.numel() for g in found]), strict=True):
         gradient.copy_(part.view_as(gradient))

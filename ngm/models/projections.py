@@ -203,7 +203,9 @@ class Projections(nn.ModuleList):
             for group in self._groups
         )
         self.order = [variable for group in self._groups for variable in group]
-        self._ungrouped = torch.tensor(self.order).argsort()
+        # Indexing by a list would copy it to the device each time.
+        self._grouped = torch.tensor(self.order)
+        self._ungrouped = self._grouped.argsort()
         self._sizes = [coding.size for coding in codings]
         self._members = members
         self._details = detail_rows(codings)
@@ -215,24 +217,24 @@ class Projections(nn.ModuleList):
     def encode(self, cells: Tensor, positions: Tensor) -> Tensor:
         """`[variable, member, row]` values as `[unit, state, row]` states."""
         parts = []
-        for projection, group in self._by_group():
-            states = projection.encode(cells[group].flatten(0, 1), positions[group].flatten(0, 1))
+        values = self._by_group(), self._parted(cells), self._parted(positions)
+        for (projection, group), own, places in zip(*values, strict=True):
+            states = projection.encode(own, places)
             if isinstance(projection, VectorProjection) and len(positions) > len(cells):
-                details = positions[self._details[group[0]]] * (cells[group] >= 0)
+                details = positions[self._details[group[0]]] * (own >= 0)
                 states = projection.refined(states, details)
             parts.append(states)
         return torch.cat(parts)
 
     def losses(self, features: Tensor, cells: Tensor) -> Tensor:
         """`[variable, member, row]` losses for `[variable, member, answer, row]` true cells."""
-        return self._by_variable(
-            [p.loss(part, cells[group].flatten(0, 1)) for p, group, part in self._split(features)]
-        )
+        parts = zip(self._split(features), self._parted(cells), strict=True)
+        return self._by_variable([projection.loss(part, own) for (projection, part), own in parts])
 
     def gaps(self, features: Tensor) -> Tensor:
         """`[variable, member, row]` squared distances between two halves of the rows' answers."""
         gaps = []
-        for projection, _, part in self._split(features):
+        for projection, part in self._split(features):
             log_shares, blank_logit = projection.decode(part)
             # The floor keeps the squares clear of denormal numbers, which are very slow.
             recorded = torch.sub(*log_shares.clamp(min=-15).exp().chunk(2, dim=2))
@@ -246,6 +248,10 @@ class Projections(nn.ModuleList):
             for projection, group in self._by_group()
             for unit, variable in enumerate(group)
         }
+
+    def by_unit(self, values: Tensor) -> Tensor:
+        """`[variable, member, ...]` as `[unit, ...]`."""
+        return values.index_select(0, self._grouped).flatten(0, 1)
 
     def grouped(self, targets: Sequence[int]) -> list[int]:
         asked = set(targets)
@@ -272,9 +278,12 @@ class Projections(nn.ModuleList):
     def _by_group(self) -> Iterator[tuple[Projection, list[int]]]:
         return zip(cast("Sequence[Projection]", self), self._groups, strict=True)
 
-    def _split(self, features: Tensor) -> Iterator[tuple[Projection, list[int], Tensor]]:
-        parts = features.split([len(group) * self._members for group in self._groups])
-        return ((*pair, part) for pair, part in zip(self._by_group(), parts, strict=True))
+    def _split(self, units: Tensor) -> Iterator[tuple[Projection, Tensor]]:
+        parts = units.split([len(group) * self._members for group in self._groups])
+        return zip(cast("Sequence[Projection]", self), parts, strict=True)
+
+    def _parted(self, values: Tensor) -> list[Tensor]:
+        return [part for _, part in self._split(self.by_unit(values))]
 
     def _by_variable(self, parts: list[Tensor]) -> Tensor:
         return torch.cat(parts).unflatten(0, (-1, self._members)).index_select(0, self._ungrouped)

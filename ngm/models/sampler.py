@@ -87,7 +87,7 @@ class Sampler(Learner):
         hidden[..., :plain] = True
         codes = self.projections.encode(cells, cells.clamp(min=0).float())
         alone, given = codes.tensor_split([plain], 2)
-        shown = given * ~hidden[self.projections.order, :, plain:]
+        shown = given * ~self.projections.by_unit(hidden)[:, None, plain:]
         with_findings = self._mixed(self._before, given) + self._mixed(self._after, shown)
         features = _features(
             torch.cat([self._mixed(self._alone, alone), with_findings], 2), self.bias

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from ngm.models.checkpoints import Checkpoint
+from ngm.models.gradients import Gradients
 from ngm.models.masking import Questions
 from ngm.models.optimiser import Optimiser, Pace
 from ngm.models.parallel import accumulate
@@ -36,6 +37,7 @@ class Learner(nn.Module, ABC):
     """A network that `descend` can train."""
 
     pace = Pace()
+    is_replayable = True  # see `Gradients`
     largest_setback = 0.002  # few held-out rows prove little, but that is no licence to overfit
 
     @abstractmethod
@@ -130,10 +132,11 @@ def descend(
         for _ in range(step := saved["step"]):  # drawn again, to bring the generator to that point
             next(questions)
         reporter.resume(step, skipped=plan.steps - step if notes.get("stop") else 0)
+    gradients = Gradients(network, network.objective, network.is_replayable)
     while step < plan.steps and not notes.get("stop"):
         step += 1
         cooling = (1 - (step - 1) / plan.steps) / _COOLING_SHARE
-        accumulate(network, network.objective, next(questions).to(network.device))
+        accumulate(gradients, next(questions))
         if network.pace.orthogonal and _has_blown_up(optimiser.gradient_size(), notes):
             network.load_state_dict(notes["kept"])
             optimiser.forget()

@@ -25,6 +25,7 @@ class NeuralView(Learner):
 
     # With faster steps, weights grow until they amplify forbidden paths.
     pace = Pace(learning_rate=0.003)
+    is_replayable = False  # its penalty weights can change, and its constants stay on the CPU
 
     def __init__(self, description: Description, options: PublishedOptions) -> None:
         super().__init__()

@@ -94,7 +94,7 @@ class MaskedNetwork(Learner):
         return outputs.unflatten(1, (-1, _FEATURES)).transpose(0, 1).flatten(0, 1)
 
     def _by_unit(self, flags: Tensor) -> Tensor:
-        return flags[self.projections.order].flatten(0, 1)[:, None]
+        return self.projections.by_unit(flags)[:, None]
 
     def _log_losses(self, features: Tensor, questions: Questions) -> Tensor:
         masked, lone = features.tensor_split([questions.fair], 2)

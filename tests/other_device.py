@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 NAME = "meta"
 aten = torch.ops.aten
 INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
+WAITING = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten._unique2, aten.bincount}
 
 
 class Away(torch.Tensor):
@@ -60,6 +61,28 @@ class Rules(TorchDispatchMode):
         return tree_map_only(
             torch.Tensor, lambda own: given[id(own)] if changes else Away(own), result
         )
+
+
+class Recording(TorchDispatchMode):
+    """The operations, with their sizes and constants. It refuses those that CUDA cannot replay."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        kind, inputs = operation.overloadpacket, [args, kwargs or {}]
+        result = operation(*args, **kwargs or {})
+        masks = kind in INDEXING and any(
+            at is not None and at.dtype == torch.bool for at in args[1]
+        )
+        if kind in WAITING or masks:
+            raise RuntimeError(f"{operation} waits for values")
+        for own in tree_leaves([inputs, result]):
+            if isinstance(own, torch.Tensor) and own.dim() and not isinstance(own, Away):
+                raise RuntimeError(f"{operation} uses the CPU")
+        self.operations.append((operation, tree_map_only(torch.Tensor, lambda t: t.shape, inputs)))
+        return result
 
 
 class Literals(TorchFunctionMode):

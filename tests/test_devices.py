@@ -10,9 +10,10 @@ import torch
 
 import ngm
 from ngm.models import devices, training
+from ngm.models.gradients import Gradients
 from ngm.models.published import learning
 from ngm.models.understudy import model as understudy
-from other_device import NAME, other_device
+from other_device import NAME, Recording, other_device
 
 # The stand-in device looks like PyTorch's empty "meta" one.
 pytestmark = pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")
@@ -76,6 +77,35 @@ def test_many_rows_are_scored_and_drawn_on_the_device(table, kind):
             before = device.products
             pd.testing.assert_frame_equal(work(), result, atol=1e-5)
             assert device.products > before
+
+
+@pytest.mark.parametrize("work", [float, lambda t: t[[0]], lambda t: t[t > 0], torch.Tensor.cpu])
+def test_a_recording_refuses_what_cannot_be_replayed(work):
+    with other_device():
+        away = torch.ones(1).to(NAME)
+        with Recording(), pytest.raises(RuntimeError, match=r"waits for|uses the CPU"):
+            work(away)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("NGM", {}), *(("Understudy", {"structure": own}) for own in ("reg", "cor", None))],
+)
+@pytest.mark.parametrize("graph", [GRAPH, nx.DiGraph(["ab", "bc", "ac"])], ids=["vectors", "plain"])
+def test_every_batch_takes_the_same_operations(table, monkeypatch, kind, options, graph):
+    def record(self, questions):
+        questions = questions.to(torch.device(NAME))
+        with Recording() as recording:
+            self._objective(questions).backward()
+        recordings.setdefault(self, []).append(recording.operations)
+
+    recordings = {}
+    monkeypatch.setattr(Gradients, "__call__", record)
+    with other_device():
+        getattr(ngm, kind).fit(table[list(graph)], graph, device=NAME, **options)
+    assert recordings
+    for first, second in recordings.values():
+        assert first == second != []
 
 
 def test_auto_passes_over_a_card_that_does_not_work(monkeypatch):
